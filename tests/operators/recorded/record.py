@@ -1,0 +1,57 @@
+"""Runs the cases in domains/ through real Caffe2 and writes one .tsv file for each domain.
+
+Run it with a Python that has Caffe2 (the torch 1.10.2 wheel). notation.py describes the format.
+"""
+
+from __future__ import annotations
+
+import importlib
+from collections import Counter
+from pathlib import Path
+
+from caffe2.proto import caffe2_pb2
+from caffe2.python import utils, workspace
+from notation import Case, format_tensor, parse_tensor, parse_value, spelled_out_inputs
+
+HERE = Path(__file__).parent
+
+
+def record_row(case: Case) -> str:
+    inputs = spelled_out_inputs(case)
+    input_names = [f"input{i}" for i in range(len(inputs))]
+    output_names = [f"output{i}" for i in range(case.output_count)]
+    for output, overwritten in (case.in_place or {}).items():
+        output_names[output] = input_names[overwritten]
+    operator = caffe2_pb2.OperatorDef(type=case.operator, input=input_names, output=output_names)
+    for argument in case.args.split():
+        name, value = argument.split("=")
+        operator.arg.append(utils.MakeArgument(name, parse_value(value)))
+
+    workspace.ResetWorkspace()
+    for name, text in zip(input_names, inputs):
+        workspace.FeedBlob(name, parse_tensor(text))
+    workspace.RunOperatorOnce(operator)
+    outputs = [format_tensor(workspace.FetchBlob(name)) for name in output_names]
+    args = " ".join(case.args.split())
+    return "\t".join([case.name, case.operator, args, "; ".join(inputs), "; ".join(outputs)])
+
+
+def record_domain(domain: str) -> None:
+    cases = list(importlib.import_module(f"domains.{domain}").cases())
+    uses = Counter((case.operator, case.name) for case in cases)
+    if repeated := [key for key, count in uses.items() if count > 1]:
+        raise ValueError(f"repeated case names in {domain}: {repeated}")
+    rows = [record_row(case) for case in sorted(cases, key=lambda case: case.operator)]
+    comment = f"# Recorded from Caffe2 1.10.2 by record.py. To change it, edit domains/{domain}.py."
+    (HERE / f"{domain}.tsv").write_text("\n".join([comment, *rows]) + "\n")
+    print(f"{domain}: {len(rows)} cases")
+
+
+def main() -> None:
+    workspace.GlobalInit(["record"])
+    for module in sorted((HERE / "domains").glob("*.py")):
+        record_domain(module.stem)
+
+
+if __name__ == "__main__":
+    main()
