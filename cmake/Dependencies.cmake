@@ -1,0 +1,9 @@
+find_package(Protobuf CONFIG QUIET)  # Newer releases need this form for Abseil; Debian's has none.
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf 3.21 REQUIRED)
+endif()
+find_package(glog 0.6 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(dnnl REQUIRED)
+find_package(hwy 1.0.3 REQUIRED)

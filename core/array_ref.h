@@ -1,0 +1,35 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <vector>
+
+namespace c10::inline c2b {
+
+// A read-only view that also binds to a braced list and compares by value.
+template <class T>
+class ArrayRef : public std::span<const T> {
+ public:
+  using std::span<const T>::span;
+  using const_iterator = std::span<const T>::iterator;
+
+  constexpr ArrayRef(std::span<const T> items) : std::span<const T>(items) {}
+  constexpr ArrayRef(const std::initializer_list<T>& items)
+      : std::span<const T>(items.begin(), items.size()) {}
+
+  std::vector<T> vec() const { return {this->begin(), this->end()}; }
+  ArrayRef slice(size_t start, size_t count = std::dynamic_extent) const {
+    return this->subspan(start, count);
+  }
+  bool equals(ArrayRef other) const {
+    return std::equal(this->begin(), this->end(), other.begin(), other.end());
+  }
+  friend bool operator==(ArrayRef a, ArrayRef b) { return a.equals(b); }
+};
+
+using IntArrayRef = ArrayRef<int64_t>;
+
+}  // namespace c10::inline c2b

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <typeinfo>
+#include <utility>
+
+#include "c2bridge/core/tensor.h"
+
+#define C2B_ABI_TAG [[gnu::abi_tag("c2b")]]
+
+namespace caffe2 {
+
+// Holds nothing, a tensor, or one object of any other type.
+//
+// Users forward-declare this class, so it cannot be in the inline namespace. PyTorch still has a
+// caffe2::Blob, and the ABI tags keep the members that both have apart in one process.
+class Blob {
+ public:
+  C2B_ABI_TAG Blob() = default;
+  Blob(const Blob&) = delete;
+  Blob& operator=(const Blob&) = delete;
+  C2B_ABI_TAG ~Blob() = default;
+
+  bool empty() const { return !tensor_.defined() && !object_; }
+  C2B_ABI_TAG std::string TypeName() const;
+
+  // Undefined if the blob holds no tensor.
+  const at::Tensor& tensor() const { return tensor_; }
+  void SetTensor(at::Tensor tensor) {
+    object_.reset();
+    tensor_ = std::move(tensor);
+  }
+  // Leaves the blob without its tensor.
+  at::Tensor TakeTensor() { return std::move(tensor_); }
+  // The tensor, after replacing whatever is not one on `device` with an empty one.
+  at::Tensor& TensorOn(c10::Device device) {
+    if (!tensor_.defined() || tensor_.device() != device) SetTensor(at::Tensor(device));
+    return tensor_;
+  }
+
+  template <class T>
+  C2B_ABI_TAG bool IsType() const {
+    if constexpr (std::is_same_v<T, at::Tensor>) {
+      return tensor_.defined();
+    } else {
+      return object_ && *object_type_ == typeid(T);
+    }
+  }
+
+  template <class T>
+  C2B_ABI_TAG const T& Get() const {
+    if (!IsType<T>()) FailType(typeid(T));
+    if constexpr (std::is_same_v<T, at::Tensor>) {
+      return tensor_;
+    } else {
+      return *static_cast<const T*>(object_.get());
+    }
+  }
+
+  // Replaces contents of another type with a default-constructed T.
+  template <class T>
+  C2B_ABI_TAG T* GetMutable() {
+    if constexpr (std::is_same_v<T, at::Tensor>) {
+      return tensor_.defined() ? &tensor_ : &TensorOn(c10::kCPU);
+    } else {
+      return IsType<T>() ? static_cast<T*>(object_.get()) : Reset(new T());
+    }
+  }
+
+  // Takes ownership of `object`, and returns where it now is.
+  template <class T>
+  C2B_ABI_TAG T* Reset(T* object) {
+    std::unique_ptr<T> owned(object);
+    if constexpr (std::is_same_v<T, at::Tensor>) {
+      SetTensor(std::move(*owned));
+      return &tensor_;
+    } else {
+      tensor_ = {};
+      object_ = {owned.release(), [](void* erased) { delete static_cast<T*>(erased); }};
+      object_type_ = &typeid(T);
+      return object;
+    }
+  }
+  C2B_ABI_TAG void Reset() { SetTensor({}); }
+
+ private:
+  [[noreturn]] void FailType(const std::type_info& wanted) const;
+
+  at::Tensor tensor_;
+  std::unique_ptr<void, void (*)(void*)> object_{nullptr, nullptr};
+  const std::type_info* object_type_ = nullptr;
+};
+
+// A tensor's type and shape, the name of another type, or "nothing".
+std::string ToString(const Blob& blob);
+
+}  // namespace caffe2

@@ -1,0 +1,46 @@
+#include "c2bridge/core/data_flow.h"
+
+#include <algorithm>
+#include <ranges>
+#include <string_view>
+#include <unordered_set>
+
+#include "c2bridge/core/operator_error.h"
+#include "c2bridge/proto/caffe2.pb.h"
+
+namespace c2bridge {
+
+std::vector<std::string> ReadBeforeWritten(const caffe2::NetDef& net) {
+  std::vector<std::string> names;
+  std::unordered_set<std::string_view> seen;
+  for (const caffe2::OperatorDef& op : net.op()) {
+    for (const std::string& name : op.input()) {
+      if (seen.insert(name).second) names.push_back(name);
+    }
+    seen.insert(op.output().begin(), op.output().end());
+  }
+  return names;
+}
+
+std::vector<std::string> UnreadResults(const caffe2::NetDef& net) {
+  std::vector<std::string> names;
+  std::unordered_set<std::string_view> seen;
+  for (const caffe2::OperatorDef& op : std::views::reverse(net.op())) {
+    for (const std::string& name : std::views::reverse(op.output())) {
+      if (seen.insert(name).second) names.push_back(name);
+    }
+    seen.insert(op.input().begin(), op.input().end());
+  }
+  std::ranges::reverse(names);
+  return names;
+}
+
+void CheckInputsAvailable(const caffe2::NetDef& net,
+                          const std::function<bool(const std::string&)>& is_available) {
+  std::vector<std::string> unfed = ReadBeforeWritten(net);
+  std::erase_if(unfed, is_available);
+  C2B_CHECK(unfed.empty(), "{} has {}: {}", NetText(net), Counted(unfed.size(), "unfed input"),
+            QuotedList(unfed));
+}
+
+}  // namespace c2bridge

@@ -1,0 +1,21 @@
+c2bridge_add_folder()
+
+# The descriptor set is what the Python package builds its message classes from.
+set(generated ${PROJECT_BINARY_DIR}/generated)
+set(stem ${generated}/c2bridge/proto/caffe2)
+set(C2BRIDGE_DESCRIPTOR_SET ${stem}.desc PARENT_SCOPE)
+file(MAKE_DIRECTORY ${generated})
+add_custom_command(
+  OUTPUT ${stem}.pb.cc ${stem}.pb.h ${stem}.desc
+  COMMAND protobuf::protoc -I${C2BRIDGE_INCLUDE_DIR} --cpp_out=${generated}
+          --descriptor_set_out=${stem}.desc ${C2BRIDGE_INCLUDE_DIR}/c2bridge/proto/caffe2.proto
+  DEPENDS caffe2.proto)
+
+add_library(c2bridge_messages OBJECT ${stem}.pb.cc)
+target_include_directories(c2bridge_messages SYSTEM PRIVATE ${generated})
+target_link_libraries(c2bridge_messages PRIVATE protobuf::libprotobuf)
+
+add_dependencies(c2bridge c2bridge_messages)
+target_sources(c2bridge PRIVATE $<TARGET_OBJECTS:c2bridge_messages>)
+target_include_directories(c2bridge SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
+target_link_libraries(c2bridge PUBLIC protobuf::libprotobuf)
