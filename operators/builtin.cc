@@ -1,0 +1,19 @@
+#include "c2bridge/operators/builtin.h"
+
+#include <utility>
+
+#include "c2bridge/c10_bridge/c10_operator_wrapper.h"
+
+namespace c2bridge {
+
+Builtins&& Builtins::op(std::string_view schema, Options&& options) && {
+  registrar_.op(Format("c2bridge::{}", schema), std::move(options));
+  const std::string type(schema.substr(0, schema.find('(')));
+  if (!caffe2::FindOperatorCreator(kCPU, type)) {
+    caffe2::RegisterOperatorCreator(
+        kCPU, type, caffe2::createC10OperatorWrapper<CPUContext>("c2bridge::" + type));
+  }
+  return std::move(*this);
+}
+
+}  // namespace c2bridge

@@ -1,0 +1,176 @@
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+#include "c2bridge/operators/cpu/vector_math.h"
+#include "c2bridge/operators/elementwise/broadcast.h"
+
+namespace c2bridge {
+namespace functors {
+
+// Integers wrap around, so they are computed without a sign.
+template <class T>
+using Wrapping =
+    std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
+
+template <cpu::Combination kCombination>
+struct Arithmetic {
+  using Types = TypeList<float, double, int32_t, int64_t>;
+
+  static void OnCpu(int64_t n, const float* a, int64_t a_step, const float* b, int64_t b_step,
+                    float* y) {
+    cpu::Combine(kCombination, n, a, a_step, b, b_step, y);
+  }
+};
+
+struct Add : Arithmetic<cpu::Combination::kAdd> {
+  template <class T>
+  C2B_HOST_DEVICE T operator()(T a, T b) const {
+    return static_cast<T>(static_cast<Wrapping<T>>(a) + static_cast<Wrapping<T>>(b));
+  }
+};
+
+struct Sub : Arithmetic<cpu::Combination::kSubtract> {
+  template <class T>
+  C2B_HOST_DEVICE T operator()(T a, T b) const {
+    return static_cast<T>(static_cast<Wrapping<T>>(a) - static_cast<Wrapping<T>>(b));
+  }
+};
+
+struct Mul : Arithmetic<cpu::Combination::kMultiply> {
+  template <class T>
+  C2B_HOST_DEVICE T operator()(T a, T b) const {
+    return static_cast<T>(static_cast<Wrapping<T>>(a) * static_cast<Wrapping<T>>(b));
+  }
+};
+
+struct Div : Arithmetic<cpu::Combination::kDivide> {
+  template <class T>
+  C2B_HOST_DEVICE T operator()(T a, T b) const {
+    if (std::is_integral_v<T> && b == -1) return Sub()(T{0}, a);  // The lowest integer would trap.
+    return a / b;
+  }
+};
+
+// NaN becomes 0 here, unlike in Relu: so it does in Caffe2.
+struct AddRelu : Arithmetic<cpu::Combination::kAddRelu> {
+  template <class T>
+  C2B_HOST_DEVICE T operator()(T a, T b) const {
+    const T sum = Add()(a, b);
+    return sum > 0 ? sum : 0;
+  }
+};
+
+template <class Binary>
+struct WithZero {
+  template <class T>
+  C2B_HOST_DEVICE T operator()(T x) const {
+    return Binary()(x, T{0});
+  }
+};
+
+struct PRelu : Arithmetic<cpu::Combination::kLeak> {
+  using Types = TypeList<float>;
+  C2B_HOST_DEVICE float operator()(float x, float slope) const { return x >= 0 ? x : slope * x; }
+};
+
+}  // namespace functors
+
+template <class Functor, class Backend>
+void RunBinary(const BinaryPlan& p, typename Backend::Context& context) {
+  VisitType(typename Functor::Types{}, p.type, [&]<class T>() {
+    const auto* b = static_cast<const T*>(p.b);
+    if constexpr (std::is_same_v<Functor, functors::Div> && std::is_integral_v<T>) {
+      Backend::RejectZeroDivisor(b, p.b_count, context);
+    }
+    Backend::Broadcast(Functor(), p.walk, static_cast<const T*>(p.a), b, static_cast<T*>(p.y),
+                       context);
+  });
+}
+
+template <class Functor>
+BinaryPlan PlanBinary(const Tensor& a, const Tensor& b, const BroadcastRule& rule, Outputs out) {
+  CheckType(typename Functor::Types{}, a.scalar_type());
+  return PlanBroadcast(a, b, rule, out);
+}
+
+template <class Functor, class Backend>
+Options Binary() {
+  return Options()
+      .plan<PlanBinary<Functor>>()
+      .template kernel<RunBinary<Functor, Backend>>(Backend::kDevice)
+      .inplace(0, 0)
+      .inplace(1, 0)
+      .placement(c10::Placement::kShapeArithmeticOnHost);
+}
+
+inline BinaryPlan PlanPRelu(const Tensor& x, const Tensor& slope, const Layout& layout,
+                            Outputs out) {
+  CheckType(functors::PRelu::Types{}, x.scalar_type());
+  return PlanPerChannel(x, slope, layout, out);
+}
+
+struct SumPlan {
+  ArrayRef<Tensor> terms;
+  void* y;
+};
+
+inline SumPlan PlanSum(ArrayRef<Tensor> terms, Outputs out) {
+  C2B_CHECK(!terms.empty(), "it takes at least 1 input");
+  const Tensor& first = terms[0];
+  CheckType(functors::Add::Types{}, first.scalar_type());
+  for (const Tensor& term : terms) {
+    C2B_CHECK(term.scalar_type() == first.scalar_type() && term.shape() == first.shape(),
+              "the inputs must have one type and shape, not {} and {}", first, term);
+  }
+  return {terms, out.Make(0, first.scalar_type(), first.shape())};
+}
+
+// `Last` adds the last term.
+template <class Last, class Backend>
+void RunSum(const SumPlan& p, typename Backend::Context& context) {
+  const Tensor& first = p.terms[0];
+  Walk<2> walk;
+  walk.AddAxis(first.numel(), {1, 1});
+  VisitType(typename Last::Types{}, first.scalar_type(), [&]<class T>() {
+    const T* partial = first.read<T>();
+    T* y = static_cast<T*>(p.y);
+    if (p.terms.size() == 1) {
+      Backend::Map(functors::WithZero<Last>(), walk.count, partial, y, context);
+      return;
+    }
+    for (const Tensor& term : p.terms.subspan(1, p.terms.size() - 2)) {
+      Backend::Broadcast(functors::Add(), walk, std::exchange(partial, y), term.read<T>(), y,
+                         context);
+    }
+    Backend::Broadcast(Last(), walk, partial, p.terms.back().read<T>(), y, context);
+  });
+}
+
+template <class Last, class Backend>
+Options Summing() {
+  return Options().plan<PlanSum>().kernel<RunSum<Last, Backend>>(Backend::kDevice).inplace(0, 0);
+}
+
+template <class Backend>
+Builtins RegisterArithmetic() {
+  const auto binary = [](std::string_view name) {
+    return Format("{}(Tensor A, Tensor B, {}) -> Tensor C", name, BroadcastRule::kArguments);
+  };
+  return Builtins()
+      .op(binary("Add"), Binary<functors::Add, Backend>())
+      .op(binary("Sub"), Binary<functors::Sub, Backend>())
+      .op(binary("Mul"), Binary<functors::Mul, Backend>())
+      .op(binary("Div"), Binary<functors::Div, Backend>())
+      .op("Sum(Tensor[] X) -> Tensor Y", Summing<functors::Add, Backend>())
+      .op("SumRelu(Tensor[] X) -> Tensor Y", Summing<functors::AddRelu, Backend>())
+      .op(R"(PRelu(Tensor X, Tensor slope, str order="NCHW") -> Tensor Y)",
+          Options()
+              .plan<PlanPRelu>()
+              .kernel<RunBinary<functors::PRelu, Backend>>(Backend::kDevice)
+              .inplace(0, 0)
+              .weights({1}));
+}
+
+}  // namespace c2bridge

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+
+#include "c2bridge/operators/common/layout.h"
+
+namespace c2bridge {
+
+// scale = bias + weight * (the sum of squares over channels c - before to c + after);
+// y = x * scale^-beta.
+struct LrnPlan {
+  ChannelView view;
+  int64_t before, after;
+  float weight, beta, bias;
+  const float* x;
+  float* y;
+  float* scale;  // Null if the node omits it.
+};
+
+}  // namespace c2bridge

@@ -1,0 +1,126 @@
+#include "c2bridge/operators/nn/resample.h"
+
+#include "c2bridge/core/parallel.h"
+#include "c2bridge/operators/cpu/scratch.h"
+#include "c2bridge/operators/nn/window.h"
+
+namespace c2bridge {
+namespace {
+
+// `map_axis(axis, extent)` gives the map of the rows, 0, and of the columns, 1.
+template <class MapAxis>
+ResamplePlan PlanResample(const Tensor& x, const Layout& layout, float fill,
+                          const MapAxis& map_axis, Outputs out) {
+  C2B_CHECK(x.dim() == 4, "X needs 4 dimensions, not {}", x.dim());
+  const Shape spatial = layout.Spatial(x.shape());
+  const AxisMap rows = map_axis(0, spatial[0]);
+  const AxisMap columns = map_axis(1, spatial[1]);
+  const int64_t channels = x.size(layout.channel_axis(x.shape()));
+  return {
+      .planes = layout.channels_last ? x.size(0) : x.size(0) * channels,
+      .depth = layout.channels_last ? channels : 1,
+      .rows = rows,
+      .columns = columns,
+      .fill = fill,
+      .x = x.read<float>(),
+      .y = out.Make<float>(0, layout.Compose(x.size(0), channels, {rows.output, columns.output}))};
+}
+
+struct PadMode {
+  static PadMode Bind(std::string_view mode) {
+    if (mode == "reflect") return {AxisMap::Kind::kReflectPad};
+    if (mode == "edge") return {AxisMap::Kind::kEdgePad};
+    C2B_CHECK(mode == "constant", "mode must be constant, reflect or edge, not {}", Quoted(mode));
+    return {AxisMap::Kind::kConstantPad};
+  }
+  AxisMap::Kind kind;
+};
+
+ResamplePlan PlanPadImage(const Tensor& x, const Padding& padding, const PadMode& mode, float value,
+                          const Layout& layout, Outputs out) {
+  const Shape pads = padding.values.rank() == 0 ? Shape{0, 0, 0, 0} : padding.values;
+  C2B_CHECK(pads.rank() == 4, "expected 4 pads, not {}", pads);
+  const auto pad_axis = [&](int axis, int64_t extent) {
+    const int64_t widest = std::max(pads[axis], pads[axis + 2]);
+    C2B_CHECK(mode.kind != AxisMap::Kind::kReflectPad || widest < extent,
+              "cannot reflect {} of an extent of {}", widest, extent);
+    C2B_CHECK(mode.kind != AxisMap::Kind::kEdgePad || extent > 0, "an empty image has no edge");
+    return AxisMap{.kind = mode.kind,
+                   .input = extent,
+                   .output = extent + pads[axis] + pads[axis + 2],
+                   .head = pads[axis]};
+  };
+  return PlanResample(x, layout, value, pad_axis, out);
+}
+
+ResamplePlan PlanResizeNearest(const Tensor& x, const Tensor* scales_input, float height_scale,
+                               float width_scale, const Layout& layout, Outputs out) {
+  std::array scales{height_scale, width_scale};
+  if (scales_input != nullptr) {
+    C2B_CHECK(scales_input->shape() == Shape{2}, "scales must have the shape [2]");
+    std::copy_n(scales_input->OnHost().read<float>(), 2, scales.begin());
+  }
+  const auto scale_axis = [&](int axis, int64_t extent) {
+    const float scaled = static_cast<float>(extent) * scales[axis];
+    C2B_CHECK(scales[axis] > 0 && scaled < kMaxElements, "cannot scale by {}", scales[axis]);
+    return AxisMap{.kind = AxisMap::Kind::kNearest,
+                   .input = extent,
+                   .output = static_cast<int64_t>(scaled),
+                   .scale = scales[axis]};
+  };
+  return PlanResample(x, layout, 0, scale_axis, out);
+}
+
+void ResampleRow(const ResamplePlan& p, const int64_t* sources, const float* x, float* y) {
+  for (const int64_t source : std::span(sources, p.columns.output)) {
+    if (p.depth == 1) {
+      *y++ = source == AxisMap::kOutside ? p.fill : x[source];
+    } else if (source == AxisMap::kOutside) {
+      y = std::fill_n(y, p.depth, p.fill);
+    } else {
+      y = std::copy_n(x + (source * p.depth), p.depth, y);
+    }
+  }
+}
+
+void ResampleCpu(const ResamplePlan& p, CPUContext& /*context*/) {
+  const cpu::Scratch<int64_t> sources(p.columns.output);
+  for (int64_t column = 0; column < p.columns.output; ++column)
+    sources[column] = p.columns.Source(column);
+
+  const int64_t x_pitch = p.columns.input * p.depth;
+  const int64_t y_pitch = p.columns.output * p.depth;
+  ParallelFor(p.planes * p.rows.output, GrainFor(y_pitch), [&](int64_t begin, int64_t end) {
+    const float* previous = nullptr;
+    for (int64_t row = begin; row < end; ++row) {
+      float* y = p.y + (row * y_pitch);
+      const int64_t source = p.rows.Source(row % p.rows.output);
+      if (source == AxisMap::kOutside) {
+        std::fill_n(y, y_pitch, p.fill);
+        previous = nullptr;
+        continue;
+      }
+      const float* x = p.x + (((row / p.rows.output * p.rows.input) + source) * x_pitch);
+      if (x == previous) {
+        std::copy_n(y - y_pitch, y_pitch, y);
+      } else {
+        ResampleRow(p, sources.data(), x, y);
+      }
+      previous = x;
+    }
+  });
+}
+
+const auto resampling =
+    Builtins()
+        .op(Format(R"(PadImage(Tensor X, {}, str mode="constant", float value=0.0, )"
+                   R"(str order="NCHW") -> Tensor Y)",
+                   Padding::kArguments),
+            Options().plan<PlanPadImage>().kernel<ResampleCpu>(kCPU))
+        .op("ResizeNearest(Tensor X, Tensor? scales, float height_scale=1.0, float "
+            "width_scale=1.0, "
+            R"(str order="NCHW") -> Tensor Y)",
+            Options().plan<PlanResizeNearest>().kernel<ResampleCpu>(kCPU).unmovedInputs({1}));
+
+}  // namespace
+}  // namespace c2bridge

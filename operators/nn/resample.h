@@ -1,0 +1,41 @@
+// Operators that copy each pixel of the result from one pixel of an image, or fill it.
+#pragma once
+
+#include <algorithm>
+
+#include "c2bridge/operators/builtin.h"
+
+namespace c2bridge {
+
+// How positions on one axis of the result map to the image.
+struct AxisMap {
+  enum class Kind : uint8_t { kConstantPad, kReflectPad, kEdgePad, kNearest };
+  static constexpr int64_t kOutside = -1;
+
+  C2B_HOST_DEVICE int64_t Source(int64_t position) const {
+    if (kind == Kind::kNearest) {
+      return std::min(static_cast<int64_t>(static_cast<float>(position) / scale), input - 1);
+    }
+    const int64_t shifted = position - head;
+    if (shifted >= 0 && shifted < input) return shifted;
+    if (kind == Kind::kConstantPad) return kOutside;
+    if (kind == Kind::kEdgePad) return shifted < 0 ? 0 : input - 1;
+    return shifted < 0 ? -shifted : (2 * (input - 1)) - shifted;
+  }
+
+  Kind kind;
+  int64_t input, output;
+  int64_t head;  // For padding.
+  float scale;   // For resizing.
+};
+
+// x is [planes, rows.input, columns.input, depth]. With channels first, `depth` is 1.
+struct ResamplePlan {
+  int64_t planes, depth;
+  AxisMap rows, columns;
+  float fill;
+  const float* x;
+  float* y;
+};
+
+}  // namespace c2bridge

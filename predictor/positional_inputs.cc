@@ -1,0 +1,122 @@
+#include "c2bridge/predictor/positional_inputs.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <span>
+#include <string_view>
+
+#include "c2bridge/c10_bridge/operator_catalog.h"
+#include "c2bridge/core/data_flow.h"
+#include "c2bridge/proto/caffe2.pb.h"
+
+namespace c2bridge {
+namespace {
+
+// Exporters fill an input with zeros, which a trained weight hardly ever is.
+bool IsPlaceholder(const Tensor& tensor) {
+  if (!tensor.defined() || tensor.numel() == 0) return true;
+  if (tensor.IsType<std::string>()) return false;
+  const Tensor host = tensor.OnHost();
+  return std::ranges::all_of(std::span(static_cast<const char*>(host.read_raw()), host.nbytes()),
+                             [](char byte) { return byte == 0; });
+}
+
+// Where a value comes from, weights aside.
+struct Origin {
+  bool is_fed = false;  // Whether it depends on an unfilled blob.
+  // Otherwise the filled blobs that it depends on, first operands first.
+  std::vector<std::string_view> filled;
+};
+
+class Finder {
+ public:
+  Finder(const caffe2::NetDef& net, const caffe2::Workspace& weights)
+      : net_(&net), weights_(&weights) {
+    for (const caffe2::OperatorDef& op : net.op()) Visit(op);
+  }
+
+  void NeedsData(const std::string& name) { demands_.push_back(OriginOf(name)); }
+
+  std::set<std::string_view> FilledInputs() {
+    std::set<std::string_view> inputs;
+    for (Origin& demand : demands_) {
+      const auto is_input = [&](std::string_view name) { return inputs.contains(name); };
+      if (demand.is_fed || std::ranges::any_of(demand.filled, is_input)) continue;
+      std::erase_if(demand.filled,
+                    [&](std::string_view name) { return parameters_.contains(name); });
+      std::ranges::copy(Choose(demand.filled), std::inserter(inputs, inputs.end()));
+    }
+    return inputs;
+  }
+
+ private:
+  const Origin& OriginOf(const std::string& name) {
+    const auto [entry, is_new] = origins_.try_emplace(name);
+    if (is_new)
+      entry->second = weights_->HasBlob(name) ? Origin{.filled = {name}} : Origin{.is_fed = true};
+    return entry->second;
+  }
+
+  void Visit(const caffe2::OperatorDef& op) {
+    const std::vector<int> weight_positions =
+        FindTraits(op.type()).value_or(c10::OperatorTraits{}).weights;
+    Origin merged;
+    for (int position = 0; position < op.input_size(); ++position) {
+      const Origin& origin = OriginOf(op.input(position));
+      if (std::ranges::count(weight_positions, position) != 0) {
+        parameters_.insert(origin.filled.begin(), origin.filled.end());
+        continue;
+      }
+      if (!weight_positions.empty()) NeedsData(op.input(position));
+      merged.is_fed |= origin.is_fed;
+      for (const std::string_view name : origin.filled) {
+        if (std::ranges::count(merged.filled, name) == 0) merged.filled.push_back(name);
+      }
+    }
+    // A layer's data has been asked for above, so its result needs no further tracing.
+    if (merged.is_fed || !weight_positions.empty()) merged = {.is_fed = true};
+    for (const std::string& name : op.output()) origins_[name] = merged;
+  }
+
+  // Which of the filled blobs behind one value are data.
+  std::vector<std::string_view> Choose(std::vector<std::string_view> candidates) const {
+    if (candidates.size() <= 1) return candidates;
+    const std::string_view first = candidates.front();
+    std::erase_if(candidates, [&](std::string_view name) {
+      return !IsPlaceholder(weights_->GetBlob(name)->tensor());
+    });
+    if (candidates.size() == 1) return candidates;
+    // Caffe2's own convention, where the first operand bears it out.
+    const bool leads = !net_->external_input().empty() && net_->external_input(0) == first;
+    return leads ? std::vector{first} : std::vector<std::string_view>();
+  }
+
+  const caffe2::NetDef* net_;
+  const caffe2::Workspace* weights_;
+  std::map<std::string_view, Origin> origins_;
+  std::set<std::string_view> parameters_;
+  std::vector<Origin> demands_;
+};
+
+}  // namespace
+
+std::vector<std::string> FindPositionalInputs(const caffe2::NetDef& net,
+                                              const std::vector<std::string>& outputs,
+                                              const caffe2::Workspace& weights) {
+  Finder finder(net, weights);
+  for (const std::string& output : outputs) finder.NeedsData(output);
+  const std::set<std::string_view> filled_inputs = finder.FilledInputs();
+
+  std::vector<std::string> inputs = ReadBeforeWritten(net);
+  std::erase_if(inputs, [&](const std::string& name) {
+    return weights.HasBlob(name) && !filled_inputs.contains(name);
+  });
+  const auto& declared = net.external_input();
+  std::ranges::stable_sort(inputs, {}, [&](const std::string& name) {
+    return std::ranges::find(declared, name) - declared.begin();
+  });
+  return inputs;
+}
+
+}  // namespace c2bridge

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "c2bridge/core/proto_fwd.h"
+#include "c2bridge/core/tensor.h"
+
+namespace c2bridge {
+
+// Runs a predict net on the weights that an init net makes.
+//
+// Many threads may call one Predictor: weights are shared, activations belong to a call, and
+// results belong to the caller. Inputs are never written, and not kept. A blob from the init net
+// that the net reads and later writes is state: it persists between calls, which then take turns.
+class Predictor {
+ public:
+  struct Options {
+    // Moves both nets to this device, which must exist. Otherwise their DeviceOptions decide.
+    std::optional<Device> device;
+    // The blobs to return. Otherwise the net's external outputs or, if it declares none, the
+    // results that it does not read itself.
+    std::vector<std::string> outputs;
+  };
+
+  // Runs the init net. Unknown operators of both nets are reported at once.
+  Predictor(caffe2::NetDef init_net, caffe2::NetDef predict_net, Options options = {});
+  Predictor(const Predictor&) = delete;
+  Predictor& operator=(const Predictor&) = delete;
+  ~Predictor();
+
+  // The blobs that inputs go to by position. Weights are not among them.
+  const std::vector<std::string>& input_names() const;
+  const std::vector<std::string>& output_names() const;
+  const caffe2::NetDef& def() const;
+
+  // Results are in the order of output_names(), on the device that made them.
+  std::vector<Tensor> Run(ArrayRef<Tensor> inputs) const;
+  // Any blob that the net reads may be fed by name, a weight too, for this call alone.
+  std::vector<Tensor> Run(const std::vector<std::string>& names, ArrayRef<Tensor> inputs) const;
+
+  // Throws if the net does not read one of `names`, or if they leave out any of input_names(): the
+  // init net's placeholder is not the caller's data.
+  void CheckInputs(const std::vector<std::string>& names) const;
+  // How many operators shape inference gets through with these inputs, without running any.
+  int CountAcceptingOperators(const std::vector<std::string>& names, ArrayRef<Tensor> inputs) const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace c2bridge

@@ -1,0 +1,71 @@
+#include "c2bridge/predictor/session.h"
+
+#include <algorithm>
+#include <set>
+#include <string_view>
+
+#include "c2bridge/core/data_flow.h"
+#include "c2bridge/core/operator_error.h"
+#include "c2bridge/proto/caffe2.pb.h"
+
+namespace c2bridge {
+
+Session::Session(const std::shared_ptr<const caffe2::NetDef>& def, const caffe2::Workspace& weights,
+                 const std::vector<std::string>& fed_names,
+                 const std::vector<std::string>& output_names)
+    : scope_(&weights) {
+  const std::vector<std::string> read_first = ReadBeforeWritten(*def);
+  const std::set<std::string_view> inputs(read_first.begin(), read_first.end());
+  std::set<std::string_view> written;
+  for (const caffe2::OperatorDef& op : def->op())
+    written.insert(op.output().begin(), op.output().end());
+
+  for (const std::string& name : fed_names) {
+    feeds_.push_back({scope_.CreateLocalBlob(name), written.contains(name)});
+  }
+  for (const std::string_view name : written) {
+    if (!inputs.contains(name)) scope_.CreateLocalBlob(std::string(name));
+    has_state_ |= weights.HasBlob(name) && scope_.GetBlob(name) == weights.GetBlob(name);
+  }
+  net_ = std::make_unique<caffe2::NetBase>(def, &scope_);
+
+  for (auto name = output_names.begin(); name != output_names.end(); ++name) {
+    C2B_CHECK(scope_.HasBlob(*name), "{} never writes its output {}", NetText(*def), Quoted(*name));
+    const bool is_asked_again =
+        std::find(name + 1, output_names.end(), *name) != output_names.end();
+    results_.push_back({*name, scope_.GetBlob(*name),
+                        written.contains(*name) && !inputs.contains(*name) && !is_asked_again});
+  }
+}
+
+std::vector<Tensor> Session::Run(ArrayRef<Tensor> inputs) {
+  const std::unique_ptr<Session, void (*)(Session*)> drop_inputs(
+      this, [](Session* self) { self->DropInputs(); });
+  for (size_t i = 0; i < feeds_.size(); ++i) {
+    if (feeds_[i].is_written) {
+      feeds_[i].blob->TensorOn(inputs[i].device()).CopyFrom(inputs[i]);
+    } else {
+      feeds_[i].blob->SetTensor(inputs[i]);
+    }
+  }
+  net_->RunOrThrow();
+
+  std::vector<Tensor> outputs;
+  outputs.reserve(results_.size());
+  for (const Result& result : results_) {
+    const Tensor& tensor = result.blob->tensor();
+    C2B_CHECK(tensor.defined(), "the output {} holds {}, not a tensor", Quoted(result.name),
+              *result.blob);
+    outputs.push_back(result.is_remade && tensor.is_unique() ? result.blob->TakeTensor()
+                                                             : tensor.Clone());
+  }
+  return outputs;
+}
+
+void Session::DropInputs() {
+  for (const Feed& feed : feeds_) {
+    if (!feed.is_written) feed.blob->Reset();
+  }
+}
+
+}  // namespace c2bridge
