@@ -1,0 +1,117 @@
+// The command line: its options and help. Each command's work is in a file of its own.
+#include <CLI/CLI.hpp>
+
+#include <cstdio>
+#include <exception>
+#include <string>
+#include <vector>
+
+#include "c2bridge/cli/config.h"
+#include "c2bridge/cli/ops.h"
+#include "c2bridge/cli/run.h"
+#include "c2bridge/core/library.h"
+#include "c2bridge/core/logging.h"
+
+namespace c2bridge::cli {
+namespace {
+
+constexpr const char* kRunExamples = R"(
+Examples:
+  c2bridge run init_net.pb predict_net.pb input.npy
+  c2bridge run init_net.pb predict_net.pb ids=ids.npy lengths=lengths.npy --save scores.npy
+  c2bridge run init_net.pb predict_net.pb cat.jpg dog.png --labels synset.txt \
+      --resize 256 --crop 224 --channels bgr --mean 104,117,123)";
+
+// Unlike CLI11's default, each use of the option takes one word, and leaves the next to the inputs.
+template <class T>
+CLI::Option* AddList(CLI::App& app, const char* name, std::vector<T>& values, const char* help) {
+  return app.add_option(name, values, help)->allow_extra_args(false);
+}
+
+void AddImageOptions(CLI::App& run, ImageOptions& image) {
+  CLI::App& group = *run.add_option_group(
+      "Images", "A value is (pixel - mean) * scale, with pixels from 0 to 255");
+  group.add_option("--resize", image.resize, "To WxH, or the shorter side to N")
+      ->type_name("WxH|N");
+  group.add_option("--crop", image.crop, "The middle WxH or NxN, after resizing")
+      ->type_name("WxH|N");
+  group
+      .add_option("--channels", image.channels,
+                  "Their order; by default rgb, or grey if the net needs it")
+      ->transform(CLI::IsMember({"rgb", "bgr", "grey", "gray"}, CLI::ignore_case));
+  AddList(group, "--mean", image.mean, "One value, or one per channel in that order")
+      ->delimiter(',');
+  AddList(group, "--scale", image.scale, "Likewise")->delimiter(',');
+  group.add_flag("--nhwc", image.channels_last, "Put channels last, for a net that takes NHWC");
+}
+
+void AddRun(CLI::App& app, RunOptions& options, std::vector<std::string>& libraries) {
+  CLI::App& run = *app.add_subcommand("run", "Run a net on arrays or images")->footer(kRunExamples);
+  run.add_option("init_net", options.init_net, "The net that fills the weights, binary or text")
+      ->required();
+  run.add_option("predict_net", options.predict_net, "The net to run, binary or text")->required();
+  run.add_option("inputs", options.inputs,
+                 "FILE or BLOB=FILE: .npy, PNG or JPEG. A net with one input runs once per file");
+  AddList(run, "-o,--output", options.outputs, "A blob to return; by default the net's outputs");
+  run.add_option("--labels", options.labels, "A text file with the name of each class on a line");
+  run.add_option("--top", options.top, "How many classes to print")->check(CLI::PositiveNumber);
+  AddList(run, "--save", options.save, "A .json file, or a .npy file for each output");
+  run.add_flag("--json", options.json, "Print the outputs whole, as JSON");
+  run.add_option("--threads", options.threads, "By default OMP_NUM_THREADS, or all cores");
+  run.add_option("--device", options.device, "cpu, cuda:0 or hip:0; by default the nets decide");
+  AddList(run, "--load-library", libraries, "A shared library with your operators");
+  AddImageOptions(run, options.image);
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("Runs Caffe2 nets without Caffe2.", "c2bridge");
+  app.footer(kRunExamples)->require_subcommand(1);
+  app.set_version_flag("--version", "c2bridge " C2BRIDGE_VERSION);
+
+  std::vector<std::string> libraries;
+  RunOptions run_options;
+  AddRun(app, run_options, libraries);
+
+  CLI::App& ops =
+      *app.add_subcommand("ops", "List the operators, with their devices and schemas")->footer("");
+  std::vector<std::string> types;
+  ops.add_option("types", types, "Only these");
+  AddList(ops, "--load-library", libraries, "A shared library with your operators");
+
+  CLI::App& config = *app.add_subcommand("config", "Print the flags to build C++ against c2bridge");
+  config.footer(
+      "\nExample:\n  g++ -shared -fPIC $(c2bridge config --cflags) op.cc -o op.so $(c2bridge "
+      "config --libs)");
+  const CLI::Option* cflags = config.add_flag("--cflags")->description("For the compiler");
+  const CLI::Option* libs = config.add_flag("--libs")->description("For the linker");
+  const CLI::Option* prefix = config.add_flag("--prefix")->description("For CMAKE_PREFIX_PATH");
+  config.require_option();
+
+  CLI11_PARSE(app, argc, argv);
+
+  InitLogging();
+  for (const std::string& library : libraries) LoadOperatorLibrary(library);
+  if (ops) {
+    ListOperators(types);
+  } else if (config) {
+    if (*cflags) std::puts(CompilerFlags().c_str());
+    if (*libs) std::puts(LinkerFlags().c_str());
+    if (*prefix) std::puts(InstallPrefix().c_str());
+  } else {
+    Run(run_options);
+  }
+  C2B_CHECK(std::fflush(stdout) == 0, "cannot write to standard output");
+  return 0;
+}
+
+}  // namespace
+}  // namespace c2bridge::cli
+
+int main(int argc, char** argv) {
+  try {
+    return c2bridge::cli::Main(argc, argv);
+  } catch (const std::exception& error) {
+    static_cast<void>(std::fprintf(stderr, "c2bridge: %s\n", error.what()));
+    return 1;
+  }
+}

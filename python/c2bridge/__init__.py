@@ -1,0 +1,9 @@
+"""c2bridge runs Caffe2 nets. Scripts reach it through the `caffe2` package."""
+
+
+def cpu_fallbacks() -> int:
+    """How many times an operator that was placed on a GPU has run on the CPU instead."""
+    # Imported late, since the command line passes through this package and needs none of it.
+    from c2bridge import _native
+
+    return _native.cpu_fallbacks()

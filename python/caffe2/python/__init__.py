@@ -1,0 +1,1 @@
+"""The modules that Caffe2 scripts import."""

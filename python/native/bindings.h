@@ -1,0 +1,14 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <string_view>
+
+namespace c2bridge::python {
+
+void BindWorkspace(nanobind::module_& module);
+void BindPredictor(nanobind::module_& module);
+
+inline std::string_view View(const nanobind::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+}  // namespace c2bridge::python
