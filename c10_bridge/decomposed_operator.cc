@@ -6,6 +6,7 @@
 #include "c2bridge/c10_bridge/binding.h"
 #include "c2bridge/core/operator_error.h"
 #include "c2bridge/core/placement.h"
+#include "c2bridge/core/scope_exit.h"
 #include "c2bridge/core/workspace.h"
 #include "c2bridge/proto/caffe2.pb.h"
 
@@ -46,6 +47,9 @@ class DecomposedOperator final : public caffe2::OperatorBase {
     });
   }
   Device device() const override { return device_; }
+  bool RunsIn(const void* context) const override {
+    return std::ranges::any_of(parts_, [&](const auto& part) { return part->RunsIn(context); });
+  }
 
  private:
   Device device_;
@@ -80,7 +84,8 @@ void WithDecomposition(const c10::OperatorTraits& traits, const OperatorDef& def
     C2B_CHECK(std::ranges::any_of(parts, writes), "the decomposition of {} does not write {}",
               def.type(), Quoted(output));
   }
-  const std::unique_ptr<int, void (*)(int*)> nesting(&++depth, [](int* level) { --*level; });
+  ++depth;
+  const AtScopeExit leave([] { --depth; });
   use(parts);
 }
 

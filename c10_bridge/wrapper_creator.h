@@ -23,7 +23,8 @@ class LateOperatorHandle {
   LateOperatorHandle(Function get) : get_(std::move(get)) {}
 
   std::optional<c10::OperatorHandle> Find() const;
-  const std::string& name() const { return name_; }
+  // Throws if the operator is not registered.
+  c10::OperatorHandle Get() const;
 
  private:
   std::string name_;

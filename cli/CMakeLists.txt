@@ -2,7 +2,7 @@ find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
-pkg_check_modules(public_dependencies REQUIRED protobuf libglog)
+pkg_check_modules(public_dependencies REQUIRED protobuf libglog gflags)
 
 c2bridge_link_headers()
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
@@ -13,6 +13,9 @@ set_target_properties(c2bridge_cli PROPERTIES
 target_link_libraries(c2bridge_cli PRIVATE
   c2bridge CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json PkgConfig::stb)
 
+if(Eigen3_FOUND)
+  list(APPEND public_dependencies_CFLAGS -isystem ${EIGEN3_INCLUDE_DIR})
+endif()
 list(JOIN public_dependencies_CFLAGS " " cflags)
 list(JOIN public_dependencies_LDFLAGS " " libs)
 file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

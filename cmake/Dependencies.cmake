@@ -2,8 +2,10 @@ find_package(Protobuf CONFIG QUIET)  # Newer releases need this form for Abseil;
 if(NOT Protobuf_FOUND)
   find_package(Protobuf 3.21 REQUIRED)
 endif()
+find_package(gflags REQUIRED)
 find_package(glog 0.6 REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(dnnl REQUIRED)
 find_package(hwy 1.0.3 REQUIRED)
+find_package(Eigen3 CONFIG QUIET)  # Only for users' operators: Caffe2 put it on their include path.

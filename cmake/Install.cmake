@@ -12,5 +12,6 @@ install(FILES ${PROJECT_BINARY_DIR}/generated/c2bridge/proto/caffe2.pb.h DESTINA
 
 install(EXPORT c2bridgeTargets NAMESPACE c2bridge:: DESTINATION ${package_dir})
 write_basic_package_version_file(c2bridgeConfigVersion.cmake COMPATIBILITY SameMinorVersion)
-install(FILES cmake/c2bridgeConfig.cmake ${PROJECT_BINARY_DIR}/c2bridgeConfigVersion.cmake
+install(FILES cmake/c2bridgeConfig.cmake cmake/Cuda20.cmake
+  ${PROJECT_BINARY_DIR}/c2bridgeConfigVersion.cmake
   DESTINATION ${package_dir})

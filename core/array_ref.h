@@ -14,7 +14,7 @@ template <class T>
 class ArrayRef : public std::span<const T> {
  public:
   using std::span<const T>::span;
-  using const_iterator = std::span<const T>::iterator;
+  using const_iterator = typename std::span<const T>::iterator;
 
   constexpr ArrayRef(std::span<const T> items) : std::span<const T>(items) {}
   constexpr ArrayRef(const std::initializer_list<T>& items)

@@ -42,8 +42,8 @@ class Blob {
 
   template <class T>
   C2B_ABI_TAG bool IsType() const {
-    if constexpr (std::is_same_v<T, at::Tensor>) {
-      return tensor_.defined();
+    if constexpr (kIsTensor<T>) {
+      return tensor_.defined() && DeviceTypeFor<T>() == tensor_.GetDeviceType();
     } else {
       return object_ && *object_type_ == typeid(T);
     }
@@ -52,8 +52,8 @@ class Blob {
   template <class T>
   C2B_ABI_TAG const T& Get() const {
     if (!IsType<T>()) FailType(typeid(T));
-    if constexpr (std::is_same_v<T, at::Tensor>) {
-      return tensor_;
+    if constexpr (kIsTensor<T>) {
+      return static_cast<const T&>(tensor_);
     } else {
       return *static_cast<const T*>(object_.get());
     }
@@ -62,8 +62,8 @@ class Blob {
   // Replaces contents of another type with a default-constructed T.
   template <class T>
   C2B_ABI_TAG T* GetMutable() {
-    if constexpr (std::is_same_v<T, at::Tensor>) {
-      return tensor_.defined() ? &tensor_ : &TensorOn(c10::kCPU);
+    if constexpr (kIsTensor<T>) {
+      return static_cast<T*>(IsType<T>() ? &tensor_ : &TensorOn(DeviceTypeFor<T>()));
     } else {
       return IsType<T>() ? static_cast<T*>(object_.get()) : Reset(new T());
     }
@@ -73,9 +73,9 @@ class Blob {
   template <class T>
   C2B_ABI_TAG T* Reset(T* object) {
     std::unique_ptr<T> owned(object);
-    if constexpr (std::is_same_v<T, at::Tensor>) {
-      SetTensor(std::move(*owned));
-      return &tensor_;
+    if constexpr (kIsTensor<T>) {
+      SetTensor(*owned);
+      return static_cast<T*>(&tensor_);
     } else {
       tensor_ = {};
       object_ = {owned.release(), [](void* erased) { delete static_cast<T*>(erased); }};
@@ -86,6 +86,18 @@ class Blob {
   C2B_ABI_TAG void Reset() { SetTensor({}); }
 
  private:
+  // The tensor classes of 2018 add no data to at::Tensor, only a fixed type of device.
+  template <class T>
+  static constexpr bool kIsTensor = std::is_base_of_v<at::Tensor, T>;
+  template <class T>
+  c10::DeviceType DeviceTypeFor() const {
+    if constexpr (requires { T::kDeviceType; }) {
+      return T::kDeviceType;
+    } else {
+      return tensor_.defined() ? tensor_.GetDeviceType() : c10::kCPU;
+    }
+  }
+
   [[noreturn]] void FailType(const std::type_info& wanted) const;
 
   at::Tensor tensor_;

@@ -1,6 +1,7 @@
 #include "c2bridge/core/context.h"
 
 #include "c2bridge/core/device_backend.h"
+#include "c2bridge/core/tensor.h"
 #include "c2bridge/proto/caffe2.pb.h"
 
 namespace caffe2 {
@@ -24,6 +25,15 @@ std::mt19937& BaseContext::RandGenerator() {
 uint64_t BaseContext::NextRandomKey() {
   const uint64_t high = RandGenerator()();
   return high << 32U | RandGenerator()();
+}
+
+void BaseContext::CopyBetween(c10::DeviceType from, c10::DeviceType to, TypeMeta type, size_t count,
+                              const void* source, void* target) const {
+  const auto place = [&](c10::DeviceType side) {
+    return side == device_.type() ? device_ : c10::Device(side);
+  };
+  c2bridge::CopyElements(type.toScalarType(), static_cast<int64_t>(count), source, place(from),
+                         target, place(to));
 }
 
 }  // namespace caffe2

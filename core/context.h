@@ -5,9 +5,11 @@
 #include <memory>
 #include <optional>
 #include <random>
+#include <type_traits>
 
 #include "c2bridge/core/device.h"
 #include "c2bridge/core/proto_fwd.h"
+#include "c2bridge/core/type_meta.h"
 
 namespace caffe2 {
 
@@ -35,7 +37,46 @@ class BaseContext {
   // The next 64 bits of RandGenerator(): a key for a counter-based generator on any device.
   uint64_t NextRandomKey();
 
+  // Copies, for legacy operators. Each is queued behind the thread's work on the device.
+  template <class T>
+  void CopySameDevice(size_t count, const T* source, T* target) const {
+    CopyBetween(device_.type(), device_.type(), c2bridge::kScalarTypeOf<T>, count, source, target);
+  }
+  template <class T>
+  void CopyFromCPU(size_t count, const T* source, T* target) const {
+    CopyBetween(c10::kCPU, device_.type(), c2bridge::kScalarTypeOf<T>, count, source, target);
+  }
+  template <class T>
+  void CopyToCPU(size_t count, const T* source, T* target) const {
+    CopyBetween(device_.type(), c10::kCPU, c2bridge::kScalarTypeOf<T>, count, source, target);
+  }
+  void CopyItemsSameDevice(TypeMeta type, size_t count, const void* source, void* target) const {
+    CopyBetween(device_.type(), device_.type(), type, count, source, target);
+  }
+  void CopyBytesSameDevice(size_t bytes, const void* source, void* target) const {
+    CopyItemsSameDevice(c10::kByte, bytes, source, target);
+  }
+  template <class From, class To>
+  void CopyItems(TypeMeta type, size_t count, const void* source, void* target) const {
+    CopyBetween(From::GetDeviceType(), To::GetDeviceType(), type, count, source, target);
+  }
+  template <class From, class To>
+  void CopyBytes(size_t bytes, const void* source, void* target) const {
+    CopyItems<From, To>(c10::kByte, bytes, source, target);
+  }
+  template <class T, class From, class To>
+  void Copy(size_t count, const T* source, T* target) const {
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      CopyBytes<From, To>(count * sizeof(T), source, target);
+    } else {
+      CopyItems<From, To>(TypeMeta::Make<T>(), count, source, target);
+    }
+  }
+
  private:
+  void CopyBetween(c10::DeviceType from, c10::DeviceType to, TypeMeta type, size_t count,
+                   const void* source, void* target) const;
+
   c10::Device device_;
   std::optional<uint32_t> seed_;
   std::unique_ptr<std::mt19937> generator_;

@@ -22,8 +22,9 @@ std::vector<std::string> ReadBeforeWritten(const caffe2::NetDef& net) {
   return names;
 }
 
-std::vector<std::string> UnreadResults(const caffe2::NetDef& net) {
-  std::vector<std::string> names;
+std::vector<std::string> OutputsOf(const caffe2::NetDef& net) {
+  std::vector<std::string> names(net.external_output().begin(), net.external_output().end());
+  if (!names.empty()) return names;
   std::unordered_set<std::string_view> seen;
   for (const caffe2::OperatorDef& op : std::views::reverse(net.op())) {
     for (const std::string& name : std::views::reverse(op.output())) {

@@ -12,8 +12,8 @@ namespace c2bridge {
 // The blobs that are read before they are written, in the order of their first use.
 std::vector<std::string> ReadBeforeWritten(const caffe2::NetDef& net);
 
-// The blobs whose last value no operator reads, in the order in which they are written.
-std::vector<std::string> UnreadResults(const caffe2::NetDef& net);
+// The net's external outputs or, if it declares none, the blobs whose last value no operator reads.
+std::vector<std::string> OutputsOf(const caffe2::NetDef& net);
 
 // Throws one error that names every blob that is read before it is written and is not available.
 void CheckInputsAvailable(const caffe2::NetDef& net,

@@ -7,6 +7,7 @@
 
 #include "c2bridge/core/context.h"
 #include "c2bridge/core/device.h"
+#include "c2bridge/core/device_fault.h"
 
 namespace c2bridge {
 
@@ -26,11 +27,19 @@ class DeviceBackend {
   // Aligned to 64 bytes. Throws an error that names the size if memory is exhausted.
   virtual void* Allocate(c10::Device device, size_t bytes) = 0;
   virtual void Free(c10::Device device, void* data) noexcept = 0;
-  // One side may be the host, whose memory is read or written by the time this returns.
+  // One side may be the host, whose memory has been read or written by the time this returns.
   virtual void Copy(size_t bytes, const void* source, c10::Device source_device, void* target,
                     c10::Device target_device) = 0;
-  // Waits for the queue, and throws any error that its work met or flagged.
-  virtual void Synchronize(c10::Device device) = 0;
+  // Waits for the queue. Throws if the device has failed.
+  virtual void Wait(c10::Device device) = 0;
+  // The queue's record.
+  virtual FaultRecord& Faults(c10::Device device) = 0;
+
+  // Waits, and throws any fault that a kernel has flagged.
+  void Synchronize(c10::Device device) {
+    Wait(device);
+    Faults(device).ThrowIfRaised();
+  }
 };
 
 // `backend` must stay alive for the rest of the process.

@@ -1,6 +1,9 @@
 #pragma once
 
 // Marks a function that GPU kernels call too.
+#ifdef __HIP__
+#include <hip/hip_runtime.h>
+#endif
 #if defined(__CUDACC__) || defined(__HIP__)
 #define C2B_HOST_DEVICE __host__ __device__
 #else

@@ -48,10 +48,14 @@ void NetBase::RunOperators() {
       if (!operators_[position]->RunAsync()) throw c2bridge::OperatorReturnedFalse();
     }
   } catch (const std::exception&) {
-    const OperatorBase& op = *operators_[position];
-    c2bridge::RethrowAt(c2bridge::NodeText(op.def(), def_.get(), static_cast<int>(position)),
-                        op.OperandsText());
+    RethrowAt(position);
   }
+}
+
+void NetBase::RethrowAt(size_t position) const {
+  const OperatorBase& op = *operators_[position];
+  c2bridge::RethrowAt(c2bridge::NodeText(op.def(), def_.get(), static_cast<int>(position)),
+                      op.OperandsText());
 }
 
 void NetBase::AwaitDevices() {
@@ -59,6 +63,11 @@ void NetBase::AwaitDevices() {
     for (const c10::Device device : devices_to_await_) {
       c2bridge::BackendFor(device).Synchronize(device);
     }
+  } catch (const c2bridge::DeviceFault& fault) {
+    for (size_t position = 0; position < operators_.size(); ++position) {
+      if (operators_[position]->RunsIn(fault.context())) RethrowAt(position);
+    }
+    throw;
   } catch (const std::exception&) {
     c2bridge::RethrowAt(c2bridge::NetText(*def_));
   }

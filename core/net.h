@@ -33,6 +33,7 @@ class NetBase {
  private:
   void RunOperators();
   void AwaitDevices();
+  [[noreturn]] void RethrowAt(size_t position) const;
 
   std::shared_ptr<const NetDef> def_;
   std::vector<std::unique_ptr<OperatorBase>> operators_;

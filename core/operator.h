@@ -15,7 +15,7 @@ struct TensorClassOf {
 // The base of operators written as classes: override RunOnDevice().
 template <class Context>
 class Operator : public OperatorBase {
-  using ContextTensor = TensorClassOf<Context>::type;
+  using ContextTensor = typename TensorClassOf<Context>::type;
 
  public:
   Operator(const OperatorDef& def, Workspace* workspace)
@@ -39,6 +39,9 @@ class Operator : public OperatorBase {
     return succeeded;
   }
   c10::Device device() const final { return context_.device(); }
+  bool RunsIn(const void* context) const final {
+    return context == static_cast<const BaseContext*>(&context_);
+  }
 
   const ContextTensor& Input(int index) {
     return static_cast<const ContextTensor&>(InputOn(index, context_.device()));

@@ -85,7 +85,7 @@ const at::Tensor& OperatorBase::StagedInput(int index, c10::Device device) {
   if (source.stamp().exposed || source.stamp() != copy.source ||
       source.shape() != copy.tensor.shape()) {
     copy.source = {};
-    copy.tensor.CopyFrom(source);
+    copy.tensor.CopyFrom(source, /*async=*/true);
     copy.source = source.stamp();
   }
   return copy.tensor;

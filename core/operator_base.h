@@ -29,6 +29,8 @@ class OperatorBase {
   // What a net calls: it need not wait, nor describe errors.
   virtual bool RunAsync(int stream_id = 0) { return Run(stream_id); }
   virtual c10::Device device() const { return c10::kCPU; }
+  // Whether `context` is the one that its kernels run in.
+  virtual bool RunsIn(const void* /*context*/) const { return false; }
 
   const OperatorDef& debug_def() const { return def_; }
   const OperatorDef& def() const { return def_; }

@@ -77,24 +77,25 @@ inline constexpr auto kElementSizes = SizesOf(AllTypes{});
 
 template <class T>
 inline constexpr ScalarType kScalarTypeOf = detail::FindScalarType<std::remove_cv_t<T>>(AllTypes{});
+template <>
+inline constexpr ScalarType kScalarTypeOf<char> = c10::kChar;
 
 constexpr size_t ElementSize(ScalarType type) {
   return detail::kElementSizes[static_cast<size_t>(type)];
 }
 
-// Calls `visit.template operator()<T>()` for the listed T that `type` stands for. Any other type
-// is an error that names the accepted ones.
-template <class... Ts, class Visitor>
-void VisitType(TypeList<Ts...> /*accepted*/, ScalarType type, Visitor&& visit) {
-  if (!((type == kScalarTypeOf<Ts> && (visit.template operator()<Ts>(), true)) || ...)) {
-    detail::FailScalarType(type, {kScalarTypeOf<Ts>...});
-  }
+// Throws an error that names the accepted types unless `type` is one of them.
+template <class... Ts>
+void CheckType(TypeList<Ts...> /*accepted*/, ScalarType type) {
+  if (((type != kScalarTypeOf<Ts>) && ...)) detail::FailScalarType(type, {kScalarTypeOf<Ts>...});
 }
 
-// VisitType's check alone, for plans.
-template <class... Ts>
-void CheckType(TypeList<Ts...> accepted, ScalarType type) {
-  VisitType(accepted, type, []<class T>() {});
+// After CheckType(), calls `visit.template operator()<T>()` for the T that `type` stands for.
+template <class... Ts, class Visitor>
+void VisitType(TypeList<Ts...> accepted, ScalarType type, const Visitor& visit) {
+  CheckType(accepted, type);
+  static_cast<void>(
+      ((type == kScalarTypeOf<Ts> && (visit.template operator()<Ts>(), true)) || ...));
 }
 
 // To and from the numbers of TensorProto.DataType, as in the arguments `dtype` and `to`.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <mutex>
 #include <utility>
 
 #include "c2bridge/core/device_backend.h"
@@ -39,11 +40,14 @@ void Tensor::Reallocate(c10::IntArrayRef shape, ScalarType type) const {
   self.type = type;
 }
 
-void Tensor::CopyFrom(const Tensor& source) const {
+void Tensor::CopyFrom(const Tensor& source, bool async) const {
   if (is_same(source)) return;
   const void* values = source.read_raw();
   Reset(source.shape(), source.scalar_type());
   c2bridge::CopyElements(scalar_type(), numel(), values, source.device(), write_raw(), device());
+  if (!async && !device().is_cpu() && device().type() != c10::kMeta) {
+    c2bridge::BackendFor(device()).Wait(device());
+  }
 }
 
 Tensor Tensor::CopyTo(c10::Device device) const {
@@ -100,6 +104,14 @@ void Tensor::ShareExternalPointer(void* data, caffe2::TypeMeta type, size_t capa
   impl_->storage = Ref<Storage>::Make(data, std::max(capacity, bytes), std::move(deleter));
   impl_->data = data;
   impl_->type = type.toScalarType();
+}
+
+const std::vector<int64_t>& Tensor::dims() const {
+  static std::mutex mutex;  // Threads may ask this of a weight that they share.
+  const std::scoped_lock lock(mutex);
+  std::vector<int64_t>& extents = impl().shape_as_vector;
+  if (!shape().equals(extents)) extents.assign(shape().begin(), shape().end());
+  return extents;
 }
 
 int Tensor::dim32(int axis) const {

@@ -26,6 +26,7 @@ struct TensorImpl final : c2bridge::RefCounted {
   Device device;
   c2bridge::Ref<c2bridge::Storage> storage;
   c2bridge::Shape shape{0};
+  std::vector<int64_t> shape_as_vector;  // Only for dims().
 };
 
 }  // namespace c10::inline c2b
@@ -46,6 +47,8 @@ class Tensor {
   Tensor(c10::IntArrayRef shape, c10::ScalarType type, c10::Device device = c10::kCPU);
   // Without an element type.
   Tensor(c10::IntArrayRef shape, c10::Device device);
+  template <std::integral Extent>
+  Tensor(const std::vector<Extent>& shape, c10::Device device) : Tensor(Widened(shape), device) {}
 
   bool defined() const { return static_cast<bool>(impl_); }
   explicit operator bool() const { return defined(); }
@@ -87,8 +90,9 @@ class Tensor {
   void Reset(c10::IntArrayRef shape, c10::ScalarType type) const {
     if (type != scalar_type() || !impl_->shape.equals(shape)) Reallocate(shape, type);
   }
-  // Takes the shape, type and values of `source`, which may be on another device.
-  void CopyFrom(const Tensor& source) const;
+  // Takes the shape, type and values of `source`, which may be on another device. With `async`, a
+  // device's values are ready only for the calling thread's later work.
+  void CopyFrom(const Tensor& source, bool async = false) const;
   // A copy with memory of its own.
   Tensor CopyTo(c10::Device device) const;
   Tensor Clone() const { return CopyTo(device()); }
@@ -132,14 +136,20 @@ class Tensor {
   }
 
   void Resize(c10::IntArrayRef shape) const { Reset(shape, scalar_type()); }
-  void Resize(const std::vector<std::integral auto>& shape) const { Resize(Widened(shape)); }
+  template <std::integral Extent>
+  void Resize(const std::vector<Extent>& shape) const {
+    Resize(Widened(shape));
+  }
   void Resize(std::integral auto... extents) const {
     Resize(c10::IntArrayRef{static_cast<int64_t>(extents)...});
   }
   void ResizeLike(const Tensor& other) const { Resize(other.shape()); }
   // As Resize(), for a shape with as many elements.
   void Reshape(c10::IntArrayRef shape) const;
-  void Reshape(const std::vector<std::integral auto>& shape) const { Reshape(Widened(shape)); }
+  template <std::integral Extent>
+  void Reshape(const std::vector<Extent>& shape) const {
+    Reshape(Widened(shape));
+  }
   // Drops the memory and the type, and keeps the shape.
   void FreeMemory() const { Reallocate(shape(), c10::ScalarType::Undefined); }
 
@@ -155,6 +165,8 @@ class Tensor {
   }
 
   c10::IntArrayRef sizes() const { return shape(); }
+  // As of this call.
+  const std::vector<int64_t>& dims() const;
   int ndim() const { return dim(); }
   int64_t size() const { return numel(); }
   int64_t dim(int axis) const { return size(axis); }
@@ -166,6 +178,9 @@ class Tensor {
   caffe2::TypeMeta meta() const { return scalar_type(); }
   c10::TensorOptions options() const { return c10::dtype(dtype()).device(device()); }
   c10::DeviceType GetDeviceType() const { return device().type(); }
+  Tensor UnsafeSharedInstance() const { return *this; }
+  Tensor contiguous() const { return *this; }
+  bool is_contiguous() const { return defined(); }
   template <class T>
   bool IsType() const {
     return scalar_type() == c2bridge::kScalarTypeOf<T>;

@@ -23,9 +23,11 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "c2bridge/c10_bridge/dispatch/outputs.h"
 #include "c2bridge/c10_bridge/dispatch/register_operators.h"
@@ -46,10 +48,28 @@ using Options = c10::RegisterOperators::Options;
 // REGISTER_C10_OPERATOR_FOR_CAFFE2_DISPATCH_CPU does. A GPU's library offers it on that device.
 class Builtins {
  public:
-  // `schema` has no namespace. A bare name adds kernels to a schema that another file gives.
-  Builtins&& op(std::string_view schema, Options&& options) &&;
+  // `schema` has no namespace.
+  Builtins&& op(std::string_view schema, Options&& options) && {
+    Add(schema, std::move(options));
+    return std::move(*this);
+  }
+
+  // Adds one kernel, a function or a class, to operators whose schemas and plans are given
+  // elsewhere.
+  template <auto kFunction>
+  Builtins&& kernel(DeviceType device, std::initializer_list<std::string_view> names) && {
+    for (const std::string_view name : names) Add(name, Options().kernel<kFunction>(device));
+    return std::move(*this);
+  }
+  template <class Functor>
+  Builtins&& kernel(DeviceType device, std::initializer_list<std::string_view> names) && {
+    for (const std::string_view name : names) Add(name, Options().kernel<Functor>(device));
+    return std::move(*this);
+  }
 
  private:
+  void Add(std::string_view schema, Options&& options);
+
   c10::RegisterOperators registrar_;
 };
 

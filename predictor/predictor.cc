@@ -58,10 +58,7 @@ class Predictor::Impl {
     def = std::make_shared<const NetDef>(std::move(predict_net));
     RunInitNet(init_net, weights);
 
-    output_names = std::move(options.outputs);
-    if (output_names.empty())
-      output_names.assign(def->external_output().begin(), def->external_output().end());
-    if (output_names.empty()) output_names = UnreadResults(*def);
+    output_names = options.outputs.empty() ? OutputsOf(*def) : std::move(options.outputs);
     input_names = FindPositionalInputs(*def, output_names, weights);
   }
 

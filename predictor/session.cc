@@ -6,6 +6,7 @@
 
 #include "c2bridge/core/data_flow.h"
 #include "c2bridge/core/operator_error.h"
+#include "c2bridge/core/scope_exit.h"
 #include "c2bridge/proto/caffe2.pb.h"
 
 namespace c2bridge {
@@ -39,8 +40,11 @@ Session::Session(const std::shared_ptr<const caffe2::NetDef>& def, const caffe2:
 }
 
 std::vector<Tensor> Session::Run(ArrayRef<Tensor> inputs) {
-  const std::unique_ptr<Session, void (*)(Session*)> drop_inputs(
-      this, [](Session* self) { self->DropInputs(); });
+  const AtScopeExit drop_inputs([&] {
+    for (const Feed& feed : feeds_) {
+      if (!feed.is_written) feed.blob->Reset();
+    }
+  });
   for (size_t i = 0; i < feeds_.size(); ++i) {
     if (feeds_[i].is_written) {
       feeds_[i].blob->TensorOn(inputs[i].device()).CopyFrom(inputs[i]);
@@ -60,12 +64,6 @@ std::vector<Tensor> Session::Run(ArrayRef<Tensor> inputs) {
                                                              : tensor.Clone());
   }
   return outputs;
-}
-
-void Session::DropInputs() {
-  for (const Feed& feed : feeds_) {
-    if (!feed.is_written) feed.blob->Reset();
-  }
 }
 
 }  // namespace c2bridge

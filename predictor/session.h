@@ -33,8 +33,6 @@ class Session {
     bool is_remade;  // Every run writes it before reading it, so the caller may have its tensor.
   };
 
-  void DropInputs();
-
   caffe2::Workspace scope_;
   std::vector<Feed> feeds_;
   std::vector<Result> results_;

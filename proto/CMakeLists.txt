@@ -9,7 +9,8 @@ add_custom_command(
   OUTPUT ${stem}.pb.cc ${stem}.pb.h ${stem}.desc
   COMMAND protobuf::protoc -I${C2BRIDGE_INCLUDE_DIR} --cpp_out=${generated}
           --descriptor_set_out=${stem}.desc ${C2BRIDGE_INCLUDE_DIR}/c2bridge/proto/caffe2.proto
-  DEPENDS caffe2.proto)
+  COMMAND ${CMAKE_COMMAND} -DHEADER=${stem}.pb.h -P ${CMAKE_CURRENT_SOURCE_DIR}/AddOldAccessors.cmake
+  DEPENDS caffe2.proto AddOldAccessors.cmake)
 
 add_library(c2bridge_messages OBJECT ${stem}.pb.cc)
 target_include_directories(c2bridge_messages SYSTEM PRIVATE ${generated})

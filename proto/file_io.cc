@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdio>
-#include <memory>
 #include <random>
 #include <system_error>
 
@@ -14,18 +12,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct FileCloser {
-  void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
-};
-using File = std::unique_ptr<std::FILE, FileCloser>;
-
 [[noreturn]] void FailOn(const char* verb, const fs::path& path, int code = errno) {
   throw std::system_error(code, std::generic_category(),
                           std::string("cannot ") + verb + " \"" + path.string() + '"');
-}
-
-bool WriteAll(std::FILE* file, std::string_view bytes) {
-  return std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size() && std::fflush(file) == 0;
 }
 
 }  // namespace
@@ -50,26 +39,46 @@ std::string ReadFile(const fs::path& path, size_t max_bytes) {
   }
 }
 
-void WriteFile(const fs::path& path, std::string_view bytes) {
+DraftFile::DraftFile(const fs::path& path) : path_(path) {
   std::error_code ignored;
   const fs::file_status earlier = fs::status(path, ignored);
-  if (fs::exists(earlier) && !fs::is_regular_file(earlier)) {  // A pipe or a terminal.
-    const File file(std::fopen(path.c_str(), "wbe"));
-    if (!file || !WriteAll(file.get(), bytes)) FailOn("write", path);
-    return;
+  if (fs::is_regular_file(earlier)) path_ = fs::canonical(path);  // A link stays a link.
+  if (fs::is_regular_file(earlier) || !fs::exists(earlier)) {
+    draft_ = path_.parent_path() / (".draft" + std::to_string(std::random_device()()));
   }
+  file_.reset(draft_.empty() ? std::fopen(path.c_str(), "wbe")
+                             : std::fopen(draft_.c_str(), "wbxe"));
+  if (!file_) FailOn("write", path);
+  if (fs::is_regular_file(earlier)) fs::permissions(draft_, earlier.permissions(), ignored);
+}
 
-  const fs::path target = fs::exists(earlier) ? fs::canonical(path) : path;
-  const fs::path draft = target.parent_path() / (".draft" + std::to_string(std::random_device()()));
-  const File file(std::fopen(draft.c_str(), "wbxe"));
-  if (!file) FailOn("write", path);
-  if (fs::exists(earlier)) fs::permissions(draft, earlier.permissions(), ignored);
-  if (!WriteAll(file.get(), bytes) || fsync(fileno(file.get())) != 0 ||
-      std::rename(draft.c_str(), target.c_str()) != 0) {
-    const int code = errno;
-    fs::remove(draft, ignored);
-    FailOn("write", path, code);
-  }
+DraftFile::~DraftFile() {
+  std::error_code ignored;
+  if (!draft_.empty()) fs::remove(draft_, ignored);
+}
+
+void DraftFile::Append(std::string_view bytes) {
+  if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size())
+    FailOn("write", path_);
+}
+
+void DraftFile::Flush() {
+  if (std::fflush(file_.get()) != 0) FailOn("write", path_);
+  if (std::ferror(file_.get()) != 0) FailOn("write", path_, EIO);  // An earlier Append() failed.
+}
+
+void DraftFile::Publish() {
+  Flush();
+  if (draft_.empty()) return;
+  if (fsync(fileno(file_.get())) != 0 || std::rename(draft_.c_str(), path_.c_str()) != 0)
+    FailOn("write", path_);
+  draft_.clear();
+}
+
+void WriteFile(const fs::path& path, std::string_view bytes) {
+  DraftFile file(path);
+  file.Append(bytes);
+  file.Publish();
 }
 
 }  // namespace c2bridge

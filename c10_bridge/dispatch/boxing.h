@@ -34,7 +34,7 @@ template <class T>
 Type TypeOf() {
   using Plain = std::remove_cvref_t<T>;
   static_assert(Boxable<Plain>,
-                "Kernels take and return Tensor, int64_t (not int), double, bool, std::string, and "
+                "Kernels take and return Tensor, int64_t, double, bool, std::string, and "
                 "optional, List, std::vector, Dict and std::tuple of those.");
   return Boxing<Plain>::type();
 }
@@ -69,6 +69,15 @@ template <>
 struct Boxing<int64_t> {
   static Type type() { return Type("int"); }
   static int64_t Unbox(IValue& slot) { return slot.toInt(); }
+};
+
+template <>
+struct Boxing<int> {
+  static Type type() { return Type("int"); }
+  static int Unbox(IValue& slot) {
+    C2B_CHECK(std::in_range<int>(slot.toInt()), "{} does not fit the kernel's int", slot.toInt());
+    return static_cast<int>(slot.toInt());
+  }
 };
 
 template <class T>
@@ -113,7 +122,7 @@ struct Boxing<std::optional<T>> {
 
 template <class T>
 struct Boxing<List<T>> {
-  using Items = List<T>::Items;
+  using Items = typename List<T>::Items;
 
   static Type type() { return TypeOf<T>().List(); }
   static IValue Box(const List<T>& list) { return {IValue::Tag::kList, list.items()}; }
@@ -158,7 +167,7 @@ struct Boxing<Dict<Key, Value>> {
   static IValue Box(const Typed& dict) { return {IValue::Tag::kDict, dict.items()}; }
   static Typed Unbox(IValue& slot) {
     Sequence& items = slot.sequence(IValue::Tag::kDict);
-    if (auto* typed = dynamic_cast<Typed::Items*>(&items)) {
+    if (auto* typed = dynamic_cast<typename Typed::Items*>(&items)) {
       return Typed(c2bridge::Ref<typename Typed::Items>::Share(typed));
     }
     const Typed dict;
@@ -182,8 +191,9 @@ struct Boxing<std::tuple<Ts...>> {
     const Sequence& items = slot.sequence(IValue::Tag::kTuple);
     C2B_CHECK(items.size() == sizeof...(Ts), "expected a tuple {}, not one of {}", type(),
               c2bridge::Counted(items.size(), "value"));
-    size_t next = 0;
-    return {items.at(next++).to<Ts>()...};
+    return [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+      return std::tuple<Ts...>(items.at(kIndex).to<Ts>()...);
+    }(std::index_sequence_for<Ts...>());
   }
 };
 

@@ -25,7 +25,7 @@ class Dict {
     Key key_;
     Value value_;
   };
-  using iterator = std::vector<Entry>::iterator;
+  using iterator = typename std::vector<Entry>::iterator;
 
   struct Items final : Sequence {
     size_t size() const override { return 2 * entries.size(); }

@@ -12,11 +12,8 @@
 #include "c2bridge/c10_bridge/dispatch/dispatch_key.h"
 #include "c2bridge/c10_bridge/dispatch/outputs.h"
 #include "c2bridge/c10_bridge/dispatch/stack.h"
+#include "c2bridge/core/context.h"
 #include "c2bridge/core/function_ref.h"
-
-namespace caffe2 {
-class BaseContext;
-}
 
 namespace c10::inline c2b {
 

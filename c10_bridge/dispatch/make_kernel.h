@@ -27,7 +27,9 @@ struct Returns<std::tuple<Rs...>> {
     std::apply([&](Rs&... result) { push(stack, std::move(result)...); }, results);
   }
   static std::tuple<Rs...> Read([[maybe_unused]] IValue* slots) {
-    return {Boxing<Rs>::Unbox(*slots++)...};
+    return [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+      return std::tuple<Rs...>(Boxing<Rs>::Unbox(slots[kIndex])...);
+    }(std::index_sequence_for<Rs...>());
   }
 };
 template <>
@@ -108,7 +110,7 @@ void FillBoxed(Kernel& kernel) {
           Target::Callable(call.state)(leading..., own);
         }
       };
-      using Takes = Target::Takes;
+      using Takes = typename Target::Takes;
       if constexpr (Takes::kCount == 1) {
         invoke();
       } else if constexpr (std::is_same_v<Takes, Parameters<OperatorKernel*, StackParameter>>) {
@@ -123,7 +125,7 @@ void FillBoxed(Kernel& kernel) {
 // The last parameter tells the three styles apart: a stack, a context, or anything else.
 template <class Target>
 Kernel MakeKernel(DispatchKey key) {
-  using Last = SplitLast<typename Target::Takes>::Last;
+  using Last = typename SplitLast<typename Target::Takes>::Last;
   Kernel kernel{.key = key};
   if constexpr (std::is_same_v<Last, Stack*> || std::is_same_v<Last, Stack&>) {
     FillBoxed<Target, Last>(kernel);
@@ -154,11 +156,11 @@ Kernel MakeCallableKernel(DispatchKey key, Callable callable) {
 
 template <auto kPlanner>
 const PlanFunction& PlanFunctionOf() {
-  using Plan = CallTraits<decltype(kPlanner)>::Result;
+  using Plan = typename CallTraits<decltype(kPlanner)>::Result;
   using Split = SplitLast<typename CallTraits<decltype(kPlanner)>::Takes>;
   static_assert(std::is_same_v<typename Split::Last, Outputs>,
                 "A plan's last parameter is Outputs.");
-  using Takes = Split::Leading;
+  using Takes = typename Split::Leading;
 
   static constexpr PlanFunction kErased{
       .plan_type = &typeid(Plan),

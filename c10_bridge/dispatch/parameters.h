@@ -41,7 +41,7 @@ struct Parameter {
 template <class Group>
   requires requires { &Group::Bind; }
 struct Parameter<Group> {
-  using Members = CallTraits<decltype(&Group::Bind)>::Takes;
+  using Members = typename CallTraits<decltype(&Group::Bind)>::Takes;
 
   static constexpr size_t kWidth = Members::kWidth;
   static_assert(kWidth > 0, "A group needs an argument.");

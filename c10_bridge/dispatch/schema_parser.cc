@@ -126,9 +126,9 @@ class Parser {
     const bool is_any = declared.is("Any");
     if ((is_any || declared.is_optional()) && Accept("None")) return {};
     const Type type = declared.Required();
-    if (type.is_list() && Accept("[")) {
+    if ((is_any || type.is_list()) && Accept("[")) {
       const List<IValue> values;
-      Items("]", [&] { values.push_back(Literal(type.Element())); });
+      Items("]", [&] { values.push_back(Literal(is_any ? type : type.Element())); });
       return values;
     }
     if ((is_any || type.is("bool")) && Accept("True")) return true;

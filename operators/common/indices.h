@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "c2bridge/core/device_fault.h"
 #include "c2bridge/core/macros.h"
 #include "c2bridge/core/tensor.h"
 
@@ -29,6 +30,8 @@ class Indices {
 
 // The positions that an index may name. A plan never reads indices, so kernels check each one.
 struct IndexRange {
+  static constexpr const char* kFault = "index {} is out of range for a size of {}";
+
   int64_t size;
   bool wraps = false;  // Whether -1 is the last position.
 
@@ -37,12 +40,15 @@ struct IndexRange {
   }
   C2B_HOST_DEVICE int64_t Position(int64_t index) const { return index < 0 ? index + size : index; }
 
-  // On the CPU. A GPU kernel flags what Contains() refuses instead.
+  // On the CPU.
   void Check(const Indices& indices) const {
-    for (int64_t i = 0; i < indices.size(); ++i) {
-      C2B_CHECK(Contains(indices[i]), "index {} is out of range for a size of {}", indices[i],
-                size);
-    }
+    for (int64_t i = 0; i < indices.size(); ++i)
+      C2B_CHECK(Contains(indices[i]), kFault, indices[i], size);
+  }
+  // On a device, with a flag for kFault. The kernel must skip an index that fails.
+  C2B_HOST_DEVICE bool Check(int64_t index, const FaultFlag& flag) const {
+    if (!Contains(index)) flag.Raise(index, size);
+    return Contains(index);
   }
 };
 

@@ -10,6 +10,14 @@
 
 namespace c2bridge {
 
+// Splits the innermost coordinate off a flat index, which keeps the rest.
+C2B_HOST_DEVICE inline int64_t TakeDigit(int64_t& index, int64_t extent) {
+  const int64_t rest = index / extent;
+  const int64_t digit = index - (rest * extent);
+  index = rest;
+  return digit;
+}
+
 // A walk over a contiguous result, with a stride on each axis for each operand. Axes that every
 // operand crosses in one step are merged, so most walks have one to three.
 template <size_t kOperands>
@@ -32,16 +40,12 @@ struct Walk {
   C2B_HOST_DEVICE int64_t inner_extent() const { return extents[rank - 1]; }
   C2B_HOST_DEVICE const Offsets& inner_strides() const { return strides[rank - 1]; }
 
-  // Where each operand has the result's element `index`. A GPU divides 32-bit indices faster.
-  template <class Index>
-  C2B_HOST_DEVICE Offsets OffsetsOf(Index index) const {
+  // Where each operand has the result's element `index`.
+  C2B_HOST_DEVICE Offsets OffsetsOf(int64_t index) const {
     Offsets offsets{};
     for (int axis = rank - 1; axis >= 0; --axis) {
-      const Index outer = axis == 0 ? 0 : index / static_cast<Index>(extents[axis]);
-      const auto position =
-          static_cast<int64_t>(index - (outer * static_cast<Index>(extents[axis])));
+      const int64_t position = axis == 0 ? index : TakeDigit(index, extents[axis]);
       for (size_t i = 0; i < kOperands; ++i) offsets[i] += position * strides[axis][i];
-      index = outer;
     }
     return offsets;
   }

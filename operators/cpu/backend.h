@@ -10,7 +10,7 @@
 namespace c2bridge {
 
 // The loops behind families that are written once for all devices, in `-inl.h` files.
-// cuda/backend.h has the same members.
+// cuda/queued_backend.h has the same members.
 struct CpuBackend {
   using Context = CPUContext;
   static constexpr DeviceType kDevice = kCPU;
@@ -56,10 +56,11 @@ struct CpuBackend {
                 [&](int64_t begin, int64_t end) { walk.ForEachRun(begin, end, run); });
   }
 
+  // Fails with `message`, a literal, if any of the values is zero.
   template <class T>
-  static void RejectZeroDivisor(const T* divisors, int64_t count, Context& /*context*/) {
-    C2B_CHECK(std::find(divisors, divisors + count, T{0}) == divisors + count,
-              "integer division by zero");
+  static void RejectZero(int64_t count, const T* values, const char* message,
+                         Context& /*context*/) {
+    C2B_CHECK(std::find(values, values + count, T{0}) == values + count, message);
   }
 };
 

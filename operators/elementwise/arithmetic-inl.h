@@ -11,8 +11,8 @@ namespace functors {
 
 // Integers wrap around, so they are computed without a sign.
 template <class T>
-using Wrapping =
-    std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
+using Wrapping = typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>,
+                                             std::type_identity<T>>::type;
 
 template <cpu::Combination kCombination>
 struct Arithmetic {
@@ -48,7 +48,8 @@ struct Mul : Arithmetic<cpu::Combination::kMultiply> {
 struct Div : Arithmetic<cpu::Combination::kDivide> {
   template <class T>
   C2B_HOST_DEVICE T operator()(T a, T b) const {
-    if (std::is_integral_v<T> && b == -1) return Sub()(T{0}, a);  // The lowest integer would trap.
+    // Both would trap: the lowest integer by -1, and a zero, which a device only flags.
+    if (std::is_integral_v<T> && (b == -1 || b == 0)) return Mul()(a, b);
     return a / b;
   }
 };
@@ -82,7 +83,7 @@ void RunBinary(const BinaryPlan& p, typename Backend::Context& context) {
   VisitType(typename Functor::Types{}, p.type, [&]<class T>() {
     const auto* b = static_cast<const T*>(p.b);
     if constexpr (std::is_same_v<Functor, functors::Div> && std::is_integral_v<T>) {
-      Backend::RejectZeroDivisor(b, p.b_count, context);
+      Backend::RejectZero(p.b_count, b, "integer division by zero", context);
     }
     Backend::Broadcast(Functor(), p.walk, static_cast<const T*>(p.a), b, static_cast<T*>(p.y),
                        context);

@@ -50,13 +50,10 @@ void RunRandomFill(const RandomFillPlan& p, typename Backend::Context& context) 
 
 template <class Backend>
 Builtins RegisterFillKernels() {
-  const auto random = [] { return Options().kernel<RunRandomFill<Backend>>(Backend::kDevice); };
   return Builtins()
-      .op("ConstantFill", Options().kernel<RunConstantFill<Backend>>(Backend::kDevice))
-      .op("UniformFill", random())
-      .op("GaussianFill", random())
-      .op("XavierFill", random())
-      .op("MSRAFill", random());
+      .kernel<RunConstantFill<Backend>>(Backend::kDevice, {"ConstantFill"})
+      .template kernel<RunRandomFill<Backend>>(
+          Backend::kDevice, {"UniformFill", "GaussianFill", "XavierFill", "MSRAFill"});
 }
 
 }  // namespace c2bridge

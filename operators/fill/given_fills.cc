@@ -65,7 +65,7 @@ Options GivenFill() {
 }
 
 std::string Schema(std::string_view name, std::string_view more = "") {
-  return Format("{}(Tensor? like, {}, Any values{}) -> Tensor Y", name, FillShape::kArguments,
+  return Format("{}(Tensor? like, {}, Any values=[]{}) -> Tensor Y", name, FillShape::kArguments,
                 more);
 }
 

@@ -28,11 +28,10 @@ EmbeddingBagPlan PlanSparseLengthsSum(const Tensor& table, const Tensor& indices
 void CheckLengths(const EmbeddingBagPlan& p) {
   int64_t total = 0;
   for (const int32_t length : std::span(p.lengths, p.bags)) {
-    C2B_CHECK(length >= 0, "the length {} is negative", length);
+    C2B_CHECK(length >= 0, EmbeddingBagPlan::kNegativeLength, length);
     total += length;
   }
-  C2B_CHECK(total == p.indices.size(), "the lengths sum to {}, but there are {} indices", total,
-            p.indices.size());
+  C2B_CHECK(total == p.indices.size(), EmbeddingBagPlan::kWrongTotal, total, p.indices.size());
 }
 
 void SparseLengthsSumCpu(const EmbeddingBagPlan& p, CPUContext& /*context*/) {

@@ -7,6 +7,9 @@ namespace c2bridge {
 
 // Row b of y is the sum of the table's rows at the next lengths[b] indices.
 struct EmbeddingBagPlan {
+  static constexpr const char* kNegativeLength = "the length {} is negative";
+  static constexpr const char* kWrongTotal = "the lengths sum to {}, but there are {} indices";
+
   int64_t bags, width;
   IndexRange rows;
   bool is_half;  // The table's type; otherwise float.

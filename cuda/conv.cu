@@ -1,0 +1,100 @@
+#include <optional>
+
+#include "c2bridge/cuda/channel_map.cuh"
+#include "c2bridge/cuda/libraries.h"
+#include "c2bridge/cuda/tiled_product.cuh"
+
+namespace c2bridge::inline C2B_VENDOR {
+namespace {
+
+// For each image and group: rows are the channels of y, columns its pixels, and steps run over the
+// channels of x and the kernel's taps.
+struct ConvProblem {
+  explicit ConvProblem(const ConvPlan& plan)
+      : p(plan),
+        taps(plan.geometry.window.Volume(&WindowAxis::kernel)),
+        x_pixels(plan.geometry.window.Volume(plan.geometry.is_transposed ? &WindowAxis::output
+                                                                         : &WindowAxis::input)),
+        x_per_group(
+            (plan.geometry.is_transposed ? plan.geometry.out_channels : plan.geometry.in_channels) /
+            plan.geometry.groups),
+        batches(plan.geometry.batch * plan.geometry.groups),
+        m(plan.geometry.y_channels() / plan.geometry.groups),
+        n(plan.geometry.y_pixels()),
+        k(x_per_group * taps) {}
+
+  __device__ float A(int64_t batch, int64_t row, int64_t channel) const {
+    const ConvGeometry& g = p.geometry;
+    const int64_t tap = TakeDigit(channel, taps);
+    const int64_t group = batch % g.groups;
+    const int64_t outer = g.is_transposed ? (group * x_per_group) + channel : (group * m) + row;
+    return p.filter[Offset(outer, g.is_transposed ? row : channel,
+                           g.is_transposed ? m : x_per_group, tap, taps)];
+  }
+
+  __device__ float B(int64_t batch, int64_t step, int64_t column) const {
+    const ConvGeometry& g = p.geometry;
+    int64_t pixel = 0;
+    int64_t pitch = 1;
+#pragma unroll
+    for (int i = kMaxWindowRank - 1; i >= 0; --i) {
+      const WindowAxis& axis = g.window.axes[i];
+      const int64_t shift = (TakeDigit(step, axis.kernel) * axis.dilation) - axis.head;
+      int64_t position = TakeDigit(column, g.is_transposed ? axis.input : axis.output);
+      if (g.is_transposed) {
+        position -= shift;
+        if (TakeDigit(position, axis.stride) != 0) return 0;
+      } else {
+        position = (position * axis.stride) + shift;
+      }
+      const int64_t extent = g.is_transposed ? axis.output : axis.input;
+      if (position < 0 || position >= extent) return 0;
+      pixel += position * pitch;
+      pitch *= extent;
+    }
+    const int64_t group = TakeDigit(batch, g.groups);
+    return p
+        .x[Offset(batch, (group * x_per_group) + step, g.groups * x_per_group, pixel, x_pixels)];
+  }
+
+  __device__ void Store(int64_t batch, int64_t row, int64_t column, float value) const {
+    const int64_t group = TakeDigit(batch, p.geometry.groups);
+    p.y[Offset(batch, (group * m) + row, p.geometry.groups * m, column, n)] = value;
+  }
+
+  __device__ int64_t Offset(int64_t outer, int64_t channel, int64_t channels, int64_t pixel,
+                            int64_t pixels) const {
+    return (outer * channels * pixels) +
+           (p.geometry.channels_last ? (pixel * channels) + channel : (channel * pixels) + pixel);
+  }
+
+  ConvPlan p;
+  int64_t taps, x_pixels, x_per_group;
+  int64_t batches, m, n, k;
+};
+
+class ConvGpu final : public c10::OperatorKernel {
+ public:
+  void operator()(const ConvPlan& p, GPUContext& context) {
+    if (geometry_ != p.geometry) {
+      library_ = UsesVendorLibraries() && !p.x_is_empty ? ChooseLibraryConv(p, context) : nullptr;
+      geometry_ = p.geometry;
+    }
+    if (library_) {
+      library_(p, context);
+    } else {
+      TiledProduct(ConvProblem(p), context);
+    }
+    FinishLayer(p.geometry.y_view(), p.bias, p.geometry.applies_relu, p.y, context);
+  }
+
+ private:
+  std::optional<ConvGeometry> geometry_;
+  LibraryConv library_;
+};
+
+const auto convolutions = Builtins().kernel<ConvGpu>(
+    kGPU, {"Conv", "Conv1D", "Conv2D", "Conv3D", "ConvRelu", "ConvTranspose"});
+
+}  // namespace
+}  // namespace c2bridge::inline C2B_VENDOR

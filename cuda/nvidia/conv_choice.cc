@@ -1,0 +1,105 @@
+// Chooses among cuDNN's algorithms and cuBLAS by timing them, once for each geometry.
+#include <algorithm>
+#include <chrono>
+#include <deque>
+#include <mutex>
+
+#include "c2bridge/core/device_backend.h"
+#include "c2bridge/cuda/nvidia/cudnn_algorithms.h"
+
+namespace c2bridge::inline C2B_VENDOR {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+bool IsMatrixProduct(const ConvGeometry& g) {
+  return !g.is_transposed && g.groups == 1 &&
+         std::ranges::all_of(g.window.axes, [](const WindowAxis& axis) {
+           return axis.kernel == 1 && axis.stride == 1 && axis.head == 0 &&
+                  axis.output == axis.input;
+         });
+}
+
+void RunAsMatrixProduct(const ConvPlan& p, GPUContext& context) {
+  const ConvGeometry& g = p.geometry;
+  MatMulPlan plan{};
+  if (g.channels_last) {
+    plan.product = {.m = g.batch * g.y_pixels(),
+                    .n = g.out_channels,
+                    .k = g.in_channels,
+                    .b_is_transposed = true,
+                    .a = p.x,
+                    .b = p.filter,
+                    .c = p.y};
+  } else {
+    plan.product = {.m = g.out_channels,
+                    .n = g.y_pixels(),
+                    .k = g.in_channels,
+                    .a = p.filter,
+                    .b = p.x,
+                    .c = p.y};
+    plan.batches.AddAxis(g.batch, {0, 1});
+  }
+  C2B_CHECK(LibraryMatMul(plan, context), "the convolution is too large for cuBLAS");
+}
+
+// The longest duration if it fails, as for want of memory.
+Clock::duration Time(const LibraryConv& candidate, const ConvPlan& plan, int runs,
+                     GPUContext& context) {
+  DeviceBackend& backend = BackendFor(context.device());
+  backend.Wait(context.device());
+  const Clock::time_point start = Clock::now();
+  try {
+    for (int run = 0; run < runs; ++run) candidate(plan, context);
+  } catch (const c10::Error&) {
+    return Clock::duration::max();
+  }
+  backend.Wait(context.device());
+  return Clock::now() - start;
+}
+
+LibraryConv Fastest(const ConvPlan& plan, GPUContext& context) {
+  std::vector<LibraryConv> candidates = CudnnAlgorithms(plan.geometry, context);
+  if (IsMatrixProduct(plan.geometry)) candidates.emplace_back(RunAsMatrixProduct);
+
+  constexpr int64_t kWorthTiming = 1 << 20;
+  constexpr int kRuns = 4;
+  LibraryConv fastest;
+  Clock::duration shortest = Clock::duration::max();
+  for (const LibraryConv& candidate : candidates) {
+    // The first run loads its kernels.
+    if (Time(candidate, plan, 1, context) == Clock::duration::max()) continue;
+    if (plan.flops() < kWorthTiming) return candidate;
+    const auto taken =
+        std::min(Time(candidate, plan, kRuns, context), Time(candidate, plan, kRuns, context));
+    if (taken < shortest) {
+      shortest = taken;
+      fastest = candidate;
+    }
+  }
+  return fastest;
+}
+
+struct Choice {
+  Device device;
+  ConvGeometry geometry;
+  LibraryConv convolve;
+};
+
+}  // namespace
+
+LibraryConv ChooseLibraryConv(const ConvPlan& plan, GPUContext& context) {
+  constexpr size_t kMaxChoices = 4096;
+  static std::mutex mutex;  // Held while timing too, so that two threads do not spoil each other's.
+  static auto& choices = *new std::deque<Choice>;
+  const std::scoped_lock lock(mutex);
+  for (const Choice& choice : choices) {
+    if (choice.device == context.device() && choice.geometry == plan.geometry)
+      return choice.convolve;
+  }
+  if (choices.size() == kMaxChoices) choices.pop_front();
+  choices.push_back({context.device(), plan.geometry, Fastest(plan, context)});
+  return choices.back().convolve;
+}
+
+}  // namespace c2bridge::inline C2B_VENDOR

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "c2bridge/cuda/libraries.h"
+
+namespace c2bridge::inline C2B_VENDOR {
+
+// Each of cuDNN's algorithms that claims to take the geometry, the plainest first.
+std::vector<LibraryConv> CudnnAlgorithms(const ConvGeometry& geometry, GPUContext& context);
+
+}  // namespace c2bridge::inline C2B_VENDOR
