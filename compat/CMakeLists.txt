@@ -1,0 +1,6 @@
+c2bridge_add_folder()
+target_include_directories(c2bridge INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(c2bridge PUBLIC gflags)
+if(Eigen3_FOUND)
+  target_include_directories(c2bridge SYSTEM INTERFACE ${EIGEN3_INCLUDE_DIR})
+endif()

@@ -1,0 +1,4 @@
+#pragma once
+
+#include "c2bridge/compat/caffe2.h"
+#include "c2bridge/compat/gpu.h"

@@ -1,0 +1,3 @@
+#pragma once
+
+#include "c2bridge/compat/types.h"

@@ -1,0 +1,111 @@
+// caffe2::Tensor. Until mid-2018 it was a template over the context; define C2BRIDGE_CAFFE2_2018
+// for code that spells it so. All else of that time needs no switch.
+#pragma once
+
+#include <type_traits>
+#include <vector>
+
+#include "c2bridge/compat/enforce.h"
+#include "c2bridge/core/operator.h"
+
+namespace caffe2 {
+
+class CUDAContext;
+class HIPContext;
+
+inline namespace c2b {
+
+#ifdef C2BRIDGE_CAFFE2_2018
+
+// Always defined, always on its context's type of device, and copied with its values.
+template <class Context>
+class Tensor : public at::Tensor {
+ public:
+  // Not from the context's class, which may be incomplete.
+  static constexpr DeviceType kDeviceType = std::is_same_v<Context, CUDAContext>  ? CUDA
+                                            : std::is_same_v<Context, HIPContext> ? HIP
+                                                                                  : CPU;
+
+  Tensor() : at::Tensor(kDeviceType) {}
+  explicit Tensor(const std::vector<TIndex>& shape) : at::Tensor(shape, kDeviceType) {}
+  template <std::integral Extent>
+  explicit Tensor(const std::vector<Extent>& shape) : at::Tensor(shape, kDeviceType) {}
+  template <class T>
+  Tensor(const std::vector<TIndex>& shape, const std::vector<T>& values,
+         const BaseContext* /*context*/)
+      : at::Tensor(shape, c2bridge::kScalarTypeOf<T>, kDeviceType) {
+    CAFFE_ENFORCE_EQ(std::ssize(values), numel());
+    c2bridge::CopyElements(scalar_type(), numel(), values.data(), CPU, write_raw(), device());
+  }
+  template <class Source>
+  explicit Tensor(const Tensor<Source>& source, const BaseContext* /*context*/ = nullptr)
+      : Tensor() {
+    Assign(source);
+  }
+  Tensor(const Tensor& source) : at::Tensor(kDeviceType) { Assign(source); }
+  Tensor(Tensor&& source) : Tensor() { swap(source); }  // NOLINT(*-noexcept-move-*)
+  Tensor& operator=(Tensor source) {
+    swap(source);
+    return *this;
+  }
+  ~Tensor() = default;
+
+  void swap(Tensor& other) noexcept { std::swap<at::Tensor>(*this, other); }
+
+ private:
+  void Assign(const at::Tensor& source) {
+    source.scalar_type() == c10::ScalarType::Undefined ? ResizeLike(source) : CopyFrom(source);
+  }
+};
+
+template <class Context>
+  requires std::is_class_v<Context>
+struct TensorClassOf<Context> {
+  using type = Tensor<Context>;
+};
+
+using TensorCPU = Tensor<CPUContext>;
+using TensorCUDA = Tensor<CUDAContext>;
+using TensorHIP = Tensor<HIPContext>;
+
+#else
+
+using Tensor = at::Tensor;
+using TensorCPU = Tensor;
+using TensorCUDA = Tensor;
+using TensorHIP = Tensor;
+
+#endif
+
+inline bool BlobIsTensorType(const Blob& blob, DeviceType type) {
+  return blob.tensor().defined() && blob.tensor().GetDeviceType() == type;
+}
+
+inline const at::Tensor& BlobGetTensor(const Blob& blob, DeviceType type) {
+  CAFFE_ENFORCE(BlobIsTensorType(blob, type), "the blob holds ", ToString(blob));
+  return blob.tensor();
+}
+
+inline at::Tensor* BlobGetMutableTensor(Blob* blob, DeviceType type) {
+  return BlobIsTensorType(*blob, type) ? blob->GetMutable<at::Tensor>() : &blob->TensorOn(type);
+}
+
+inline at::Tensor* BlobGetMutableTensor(Blob* blob, IntArrayRef shape, TensorOptions options) {
+  at::Tensor& tensor = blob->TensorOn(options.device());
+  tensor.Reset(shape, options.dtype().toScalarType());
+  return &tensor;
+}
+
+inline at::Tensor* BlobSetTensor(Blob* blob, at::Tensor tensor) {
+  blob->SetTensor(std::move(tensor));
+  return blob->GetMutable<at::Tensor>();
+}
+
+inline void ReinitializeTensor(at::Tensor* tensor, IntArrayRef shape, TensorOptions options) {
+  if (!tensor->defined() || tensor->device() != options.device())
+    *tensor = at::Tensor(options.device());
+  tensor->Reset(shape, options.dtype().toScalarType());
+}
+
+}  // namespace c2b
+}  // namespace caffe2
