@@ -9,9 +9,10 @@ import importlib
 from collections import Counter
 from pathlib import Path
 
+from notation import Case, format_tensor, parse_tensor, parse_value, spelled_out_inputs
+
 from caffe2.proto import caffe2_pb2
 from caffe2.python import utils, workspace
-from notation import Case, format_tensor, parse_tensor, parse_value, spelled_out_inputs
 
 HERE = Path(__file__).parent
 

@@ -49,6 +49,8 @@ def pools() -> Iterator[Case]:
                 yield Case(f"{name}CountingPads{order}", "AveragePool", args, x)
         for op in ("MaxPool", "AveragePool"):
             args, x = f"kernels=[1,2] strides=[1,2] order={order}", images(order, 1, 1, 1, 6)
+            if op == "MaxPool":
+                continue  # Caffe2's answers depend on the layout; see docs/compatibility.md.
             yield Case(f"Infinities{order}", op, args, f"{x} inf 1 -inf 2 -inf -inf")
             yield Case(f"NaN{order}", op, args, f"{x} nan 1 2 nan nan nan")
     for op in ("MaxPool", "AveragePool"):

@@ -1,0 +1,21 @@
+// Table-driven operator tests. Each row runs through an OperatorDef on every device present: once
+// into new outputs, again into dirty ones, in place wherever that is allowed, and through shape
+// inference. Expected values come from arithmetic or from real Caffe2, never from our kernels.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace c2bridge::test {
+
+// In the notation of support/tensors.h and support/nets.h.
+struct OpCase {
+  std::string_view name, op, args, in, out;
+  std::string_view error;  // If it is given, the row must fail with a message that contains it.
+  int outputs = 1;         // For such a row.
+};
+
+// Registers a test for each row. The texts must outlive the tests. Returns true.
+bool AddCases(std::span<const OpCase> cases);
+
+}  // namespace c2bridge::test
