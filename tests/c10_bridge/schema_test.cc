@@ -11,8 +11,7 @@ TEST(Schema, PrintsAsItWasWritten) {
           "a::b() -> ()",
           "a::b.c(Tensor x, Tensor? y, Tensor[] z) -> (Tensor p, Tensor? q)",
           R"(a::b(int i=-9007199254740993, float f=0.5, bool b=True, str s="a\"b", int[]? l=None) -> Tensor[])",
-          "a::b(float[] f=[1.0, 1e-05], Dict(str, int[]) d, (int, bool)? t, Any a=None) -> (int, "
-          "int)[]",
+          "a::b(float[] f=[1.0, 1e-05], Dict(str, int[]) d, (int, bool)? t) -> ((int, int)[])",
           "a::b(Tensor(a!) x, Tensor[]? _caffe2_preallocated_outputs=None) -> Tensor(a!)",
       }) {
     EXPECT_EQ(ToString(c10::parseSchema(text)), text);

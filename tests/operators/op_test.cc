@@ -1,5 +1,7 @@
 #include "c2bridge/tests/operators/op_test.h"
 
+#include <glog/logging.h>
+
 #include <cstring>
 #include <deque>
 #include <filesystem>
@@ -40,6 +42,7 @@ class OpTest : public testing::Test {
   }
 
   void TestBody() override {
+    FLAGS_minloglevel = google::GLOG_ERROR;  // The test device falls back for many operators.
     for (const Device device : DevicesPresent()) {
       SCOPED_TRACE(ToString(device));
       SetDevice(device, *def_.mutable_device_option());
