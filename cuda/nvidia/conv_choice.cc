@@ -12,14 +12,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-bool IsMatrixProduct(const ConvGeometry& g) {
-  return !g.is_transposed && g.groups == 1 &&
-         std::ranges::all_of(g.window.axes, [](const WindowAxis& axis) {
-           return axis.kernel == 1 && axis.stride == 1 && axis.head == 0 &&
-                  axis.output == axis.input;
-         });
-}
-
 void RunAsMatrixProduct(const ConvPlan& p, GPUContext& context) {
   const ConvGeometry& g = p.geometry;
   MatMulPlan plan{};
@@ -60,7 +52,7 @@ Clock::duration Time(const LibraryConv& candidate, const ConvPlan& plan, int run
 
 LibraryConv Fastest(const ConvPlan& plan, GPUContext& context) {
   std::vector<LibraryConv> candidates = CudnnAlgorithms(plan.geometry, context);
-  if (IsMatrixProduct(plan.geometry)) candidates.emplace_back(RunAsMatrixProduct);
+  if (plan.geometry.is_pointwise()) candidates.emplace_back(RunAsMatrixProduct);
 
   constexpr int64_t kWorthTiming = 1 << 20;
   constexpr int kRuns = 4;

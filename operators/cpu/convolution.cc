@@ -4,6 +4,8 @@
 
 #include "c2bridge/core/parallel.h"
 #include "c2bridge/operators/cpu/onednn.h"
+#include "c2bridge/operators/cpu/pointwise.h"
+#include "c2bridge/operators/cpu/winograd.h"
 
 namespace c2bridge::cpu {
 namespace {
@@ -18,6 +20,11 @@ void FillWithBias(const ConvPlan& p) {
 }
 
 std::unique_ptr<ConvAlgorithm> ChooseAlgorithm(const ConvGeometry& geometry) {
+  constexpr int64_t kFewPixels = 4;
+  if (geometry.is_pointwise() && !geometry.channels_last && geometry.y_pixels() > kFewPixels) {
+    return PointwiseConvolution();
+  }
+  if (WinogradPays(geometry)) return WinogradConvolution();
   return LibraryConvolution(geometry);
 }
 

@@ -13,18 +13,11 @@
 #define HWY_TARGET_INCLUDE "c2bridge/operators/cpu/gemm.cc"
 #include <hwy/foreach_target.h>
 
-#include "c2bridge/operators/cpu/simd-inl.h"
+#include "c2bridge/operators/cpu/panel-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace c2bridge::cpu::HWY_NAMESPACE {
 namespace {
-
-// Calls `tile.template operator()<rows>(first)` for tiles of at most kMaxRows that cover `count`.
-template <int kMaxRows, class Tile>
-HWY_INLINE void ForEachRowTile(int64_t first, int64_t count, const Tile& tile) {
-  for (; first + kMaxRows <= count; first += kMaxRows) tile.template operator()<kMaxRows>(first);
-  if constexpr (kMaxRows > 1) ForEachRowTile<kMaxRows - 1>(first, count, tile);
-}
 
 constexpr int kDotColumns = 4;
 
@@ -66,23 +59,14 @@ void DotColumns(const Product& product, int64_t begin, int64_t end) {
 // Adds multiples of b's rows, which are `pitch` apart and can be read in whole vectors.
 void AddRows(const Product& product, const float* b, int64_t pitch) {
   const Product p = product;
-  const int64_t row_step = p.a_is_transposed ? 1 : p.k;
-  const int64_t k_step = p.a_is_transposed ? p.m : 1;
-  ForEachVector(p.n, [&](int64_t column, int64_t count) C2B_SIMD {
-    const Vector bias = p.bias != nullptr ? LoadUpTo(p.bias + column, count) : Splat(0);
-    ForEachRowTile<4>(0, p.m, [&]<int kRows>(int64_t row) C2B_SIMD {
-      std::array<Vector, kRows> sums;
-      C2B_UNROLL for (int i = 0; i < kRows; ++i) sums[i] = bias;
-      for (int64_t k = 0; k < p.k; ++k) {
-        const Vector weights = Load(b + (k * pitch) + column);
-        C2B_UNROLL for (int i = 0; i < kRows; ++i) {
-          sums[i] = hn::MulAdd(Splat(p.a[((row + i) * row_step) + (k * k_step)]), weights, sums[i]);
-        }
-      }
-      C2B_UNROLL for (int i = 0; i < kRows; ++i)
-          StoreUpTo(sums[i], p.c + ((row + i) * p.n) + column, count);
-    });
-  });
+  const Factors a = p.a_is_transposed ? Factors{p.a, 1, p.m} : Factors{p.a, p.k, 1};
+  for (int64_t column = 0; column < p.n; column += kLanes) {
+    const Vector bias = p.bias != nullptr ? LoadUpTo(p.bias + column, p.n - column) : Splat(0);
+    MultiplyPanel<1>(a, 0, p.m, b + column, pitch, p.k,
+                     [&](int64_t row, int /*vector*/, Vector sum) C2B_SIMD {
+                       StoreUpTo(hn::Add(sum, bias), p.c + (row * p.n) + column, p.n - column);
+                     });
+  }
 }
 
 void SmallProduct(const Product& p) {
@@ -90,7 +74,7 @@ void SmallProduct(const Product& p) {
     AddRows(p, p.b, p.n);
     return;
   }
-  const int64_t pitch = (p.n + kLanes - 1) / kLanes * kLanes;
+  const int64_t pitch = DivideUp(p.n, kLanes) * kLanes;
   const Scratch<float> b(p.k * pitch);
   std::fill_n(b.data(), p.k * pitch, 0);
   if (p.b_is_transposed) {
@@ -106,7 +90,7 @@ void AnyProduct(const Product& p) {
   constexpr double kSmall = 1 << 16;
   const bool is_dots = (p.b_is_transposed || p.n == 1) && (!p.a_is_transposed || p.m == 1);
   if (is_dots && p.m <= kFewRows && p.k >= 2 * kLanes) {
-    ParallelFor((p.n + kDotColumns - 1) / kDotColumns, GrainFor(p.m * p.k * kDotColumns),
+    ParallelFor(DivideUp(p.n, kDotColumns), GrainFor(p.m * p.k * kDotColumns),
                 [&](int64_t begin, int64_t end) { DotColumns(p, begin, end); });
   } else if (static_cast<double>(p.m * p.n) * static_cast<double>(p.k) <= kSmall) {
     SmallProduct(p);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "c2bridge/operators/builtin.h"
 #include "c2bridge/operators/nn/window.h"
 
@@ -22,6 +24,14 @@ struct ConvGeometry {
   // How many products make one output of the forward convolution.
   C2B_HOST_DEVICE int64_t depth() const {
     return in_channels / groups * window.Volume(&WindowAxis::kernel);
+  }
+  // Whether it is a plain matrix product for each image.
+  bool is_pointwise() const {
+    return !is_transposed && groups == 1 &&
+           std::ranges::all_of(window.axes, [](const WindowAxis& axis) {
+             return axis.kernel == 1 && axis.stride == 1 && axis.head == 0 &&
+                    axis.output == axis.input;
+           });
   }
   ChannelView y_view() const {
     return channels_last ? ChannelView{batch * y_pixels(), y_channels(), 1}
