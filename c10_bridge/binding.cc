@@ -81,7 +81,9 @@ IValue BindArgument(const c10::Argument& declared, const caffe2::ArgumentHelper&
   if (argument != nullptr && (HasValue(*argument) || type.is_list()))
     return Convert(*argument, type);
   if (declared.name() == "engine" && type.is("str") && def.has_engine()) return def.engine();
-  if (const auto& fallback = declared.default_value()) return *fallback;
+  if (const auto& fallback = declared.default_value()) {
+    return fallback->isList() ? fallback->toList().copy() : *fallback;
+  }
   C2B_CHECK(declared.type().is_optional(), "argument {} is required", declared.name());
   return {};
 }
@@ -107,6 +109,7 @@ void Binding::BindArguments(const caffe2::OperatorDef& def) {
     const c10::Argument& declared = schema_->arguments()[i];
     if (!declared.is_input() && declared.name() != c10::kPreallocatedOutputs) {
       stack_[i] = BindArgument(declared, given, def);
+      if (stack_[i].isList()) stack_[i].sequence(IValue::Tag::kList).is_constant = true;
     }
   }
 }

@@ -1,7 +1,7 @@
 find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
+pkg_check_modules(images REQUIRED IMPORTED_TARGET stb libexif)
 pkg_check_modules(public_dependencies REQUIRED protobuf libglog gflags)
 
 c2bridge_link_headers()
@@ -11,7 +11,7 @@ set_target_properties(c2bridge_cli PROPERTIES
   OUTPUT_NAME c2bridge
   INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 target_link_libraries(c2bridge_cli PRIVATE
-  c2bridge CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json PkgConfig::stb)
+  c2bridge CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json PkgConfig::images)
 
 if(Eigen3_FOUND)
   list(APPEND public_dependencies_CFLAGS -isystem ${EIGEN3_INCLUDE_DIR})

@@ -1,5 +1,6 @@
 #include "c2bridge/cli/image.h"
 
+#include <libexif/exif-data.h>
 #include <stb_image.h>
 #if __has_include(<stb_image_resize2.h>)
 #include <stb_image_resize2.h>
@@ -79,6 +80,39 @@ Pixels Decode(std::string_view bytes, int channels) {
   return pixels;
 }
 
+// From 1 to 8, where 1 is upright.
+int ExifOrientation(std::string_view bytes) {
+  const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(
+      exif_data_new_from_data(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size()),
+      exif_data_unref);
+  const ExifEntry* entry =
+      exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
+  return entry != nullptr && entry->size >= 2
+             ? exif_get_short(entry->data, exif_data_get_byte_order(exif.get()))
+             : 1;
+}
+
+Pixels Upright(Pixels stored, int orientation) {
+  if (orientation < 2 || orientation > 8) return stored;
+  const auto [width, height] = stored.size;
+  const bool is_sideways = orientation >= 5;
+  const bool flips_columns = orientation == 2 || orientation == 3 || orientation >= 7;
+  const bool flips_rows =
+      orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  Pixels upright(is_sideways ? Size{height, width} : stored.size, stored.channels);
+  auto next = stored.values.begin();
+  for (int64_t row = 0; row < height; ++row) {
+    for (int64_t column = 0; column < width; ++column, next += stored.channels) {
+      const int64_t y = flips_rows ? height - 1 - row : row;
+      const int64_t x = flips_columns ? width - 1 - column : column;
+      std::copy_n(
+          next, stored.channels,
+          &upright.values[(is_sideways ? (x * height) + y : (y * width) + x) * stored.channels]);
+    }
+  }
+  return upright;
+}
+
 Pixels Resize(Pixels from, Size size) {
   if (size == from.size) return from;
   Pixels to(size, from.channels);
@@ -111,7 +145,7 @@ bool IsImage(std::string_view bytes) {
 
 Tensor DecodeImage(std::string_view bytes, const ImageOptions& options) {
   const int channels = options.is_grey() ? 1 : 3;
-  Pixels pixels = Decode(bytes, channels);
+  Pixels pixels = Upright(Decode(bytes, channels), ExifOrientation(bytes));
   if (!options.resize.empty()) {
     const Size size = ResizedSize(options.resize, pixels.size);
     pixels = Resize(std::move(pixels), size);

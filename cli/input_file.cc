@@ -31,11 +31,15 @@ InputFile::Readings Decode(std::string_view bytes, ImageOptions options) {
 }  // namespace
 
 InputFile::InputFile(const std::string& word) : path_(word) {
-  const size_t equals = word.find('=');
   std::error_code ignored;
-  if (equals == std::string::npos || std::filesystem::exists(word, ignored)) return;
-  blob_ = word.substr(0, equals);
-  path_ = word.substr(equals + 1);
+  if (const size_t equals = word.find('=');
+      equals != std::string::npos && !std::filesystem::exists(word, ignored)) {
+    blob_ = word.substr(0, equals);
+    path_ = word.substr(equals + 1);
+  }
+  const bool is_number = path_.find_first_not_of("0123456789.,-") == std::string::npos;
+  C2B_CHECK(std::filesystem::exists(path_, ignored), "there is no input file {}{}", Quoted(path_),
+            is_number ? "; separate an option's values with commas alone" : "");
 }
 
 InputFile::Readings InputFile::Read(const ImageOptions& options) const {

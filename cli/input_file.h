@@ -10,7 +10,7 @@ namespace c2bridge::cli {
 // An input of `c2bridge run`. The content decides the format.
 class InputFile {
  public:
-  // `word` is FILE, or BLOB=FILE.
+  // `word` is FILE, or BLOB=FILE. The file must exist.
   explicit InputFile(const std::string& word);
 
   const std::string& blob() const { return blob_; }  // Empty if it goes by position.

@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <exception>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,17 @@ CLI::Option* AddList(CLI::App& app, const char* name, std::vector<T>& values, co
   return app.add_option(name, values, help)->allow_extra_args(false);
 }
 
+// "1/255" as a decimal.
+std::string Evaluated(const std::string& text) {
+  const size_t slash = text.find('/');
+  float numerator = 0;
+  float denominator = 0;
+  const bool is_fraction =
+      slash != std::string::npos && CLI::detail::lexical_cast(text.substr(0, slash), numerator) &&
+      CLI::detail::lexical_cast(text.substr(slash + 1), denominator) && denominator != 0;
+  return is_fraction ? FloatText(numerator / denominator) : text;
+}
+
 void AddImageOptions(CLI::App& run, ImageOptions& image) {
   CLI::App& group = *run.add_option_group(
       "Images", "A value is (pixel - mean) * scale, with pixels from 0 to 255");
@@ -40,8 +52,9 @@ void AddImageOptions(CLI::App& run, ImageOptions& image) {
                   "Their order; by default rgb, or grey if the net needs it")
       ->transform(CLI::IsMember({"rgb", "bgr", "grey", "gray"}, CLI::ignore_case));
   AddList(group, "--mean", image.mean, "One value, or one per channel in that order")
-      ->delimiter(',');
-  AddList(group, "--scale", image.scale, "Likewise")->delimiter(',');
+      ->delimiter(',')
+      ->transform(Evaluated);
+  AddList(group, "--scale", image.scale, "Likewise")->delimiter(',')->transform(Evaluated);
   group.add_flag("--nhwc", image.channels_last, "Put channels last, for a net that takes NHWC");
 }
 
@@ -54,7 +67,8 @@ void AddRun(CLI::App& app, RunOptions& options, std::vector<std::string>& librar
                  "FILE or BLOB=FILE: .npy, PNG or JPEG. A net with one input runs once per file");
   AddList(run, "-o,--output", options.outputs, "A blob to return; by default the net's outputs");
   run.add_option("--labels", options.labels, "A text file with the name of each class on a line");
-  run.add_option("--top", options.top, "How many classes to print")->check(CLI::PositiveNumber);
+  run.add_option("--top", options.top, "How many classes to print")
+      ->check(CLI::Range(1, std::numeric_limits<int>::max()));
   AddList(run, "--save", options.save, "A .json file, or a .npy file for each output");
   run.add_flag("--json", options.json, "Print the outputs whole, as JSON");
   run.add_option("--threads", options.threads, "By default OMP_NUM_THREADS, or all cores");

@@ -21,7 +21,7 @@ constexpr int64_t kShownValues = 8;
 
 // The number of classes, if the tensor is [classes] or [batch, classes] and any axes of 1. Or 0.
 int64_t ClassCount(const Tensor& tensor) {
-  if (tensor.IsType<std::string>() || tensor.dim() == 0 || tensor.numel() == 0) return 0;
+  if (tensor.IsType<std::string>() || tensor.dim() == 0) return 0;
   const Shape row = tensor.shape().Sub(tensor.dim() == 1 ? 0 : 1, tensor.dim());
   return std::ranges::max(row) == row.numel() ? row.numel() : 0;
 }
@@ -96,6 +96,7 @@ std::vector<std::string> ReadLabels(const std::string& path) {
       text.starts_with(kByteOrderMark)) {
     text.erase(0, kByteOrderMark.size());
   }
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   constexpr const char* kBlanks = " \t\r\n";
   text.erase(text.find_last_not_of(kBlanks) + 1).erase(0, text.find_first_not_of(kBlanks));
 

@@ -8,6 +8,7 @@
 #include "c2bridge/cli/input_file.h"
 #include "c2bridge/cli/report.h"
 #include "c2bridge/cli/save.h"
+#include "c2bridge/core/logging.h"
 #include "c2bridge/core/parallel.h"
 #include "c2bridge/predictor/predictor.h"
 #include "c2bridge/proto/net_io.h"
@@ -38,20 +39,27 @@ RunResult RunOnce(const Predictor& predictor, Files files, const ImageOptions& i
   RunResult result;
   std::vector<Tensor> first;
   std::vector<Tensor> second;
-  bool has_image = false;
   for (const InputFile& file : files) {
     const InputFile::Readings readings = file.Read(image_options);
     result.input_paths.push_back(file.path());
     first.push_back(readings.first);
     second.push_back(readings.second ? readings.second : readings.first);
-    has_image |= readings.is_image;
+    result.has_image |= readings.is_image;
   }
-  C2B_CHECK(has_image || !image_options.any(), "image options are given, but no input is an image");
 
   const bool has_choice = !std::ranges::equal(first, second, &Tensor::is_same);
   const bool second_is_better = has_choice && predictor.CountAcceptingOperators(blobs, second) >
                                                   predictor.CountAcceptingOperators(blobs, first);
-  result.outputs = predictor.Run(blobs, second_is_better ? second : first);
+  const std::vector<Tensor>& inputs = second_is_better ? second : first;
+  try {
+    result.outputs = predictor.Run(blobs, inputs);
+  } catch (c10::Error& error) {
+    if (!files.empty())
+      error.Append(
+          Format("\n  The input was {}, from {}.", Join(inputs), QuotedList(result.input_paths)));
+    if (result.has_image) error.Append(" See --resize and the other image options.");
+    throw;
+  }
   for (Tensor& output : result.outputs) output = output.OnHost();
   return result;
 }
@@ -65,18 +73,29 @@ void Run(const RunOptions& options) {
   const auto labels =
       options.labels.empty() ? std::vector<std::string>() : ReadLabels(options.labels);
 
+  const std::vector<InputFile> files(options.inputs.begin(), options.inputs.end());
+
   caffe2::NetDef init_net = ReadNet(options.init_net);
   const Predictor predictor(std::move(init_net), ReadNet(options.predict_net), std::move(settings));
   const std::vector<std::string>& names = predictor.output_names();
   CheckSavePaths(options.save, names);
 
-  const std::vector<InputFile> files(options.inputs.begin(), options.inputs.end());
+  if (options.outputs.empty() && predictor.def().external_output().empty()) {
+    Warn(Format("the predict net declares no outputs, so it may be truncated; showing {}",
+                QuotedList(names)));
+  }
+
   const bool runs_per_file = predictor.input_names().size() == 1 && files.size() > 1 &&
                              std::ranges::all_of(files, &std::string::empty, &InputFile::blob);
   std::vector<RunResult> runs;
+  bool has_image = false;
   for (size_t run = 0; run < (runs_per_file ? files.size() : 1); ++run) {
     RunResult result =
         RunOnce(predictor, runs_per_file ? Files(&files[run], 1) : Files(files), options.image);
+    has_image |= result.has_image;
+    const bool is_last = !runs_per_file || run + 1 == files.size();
+    C2B_CHECK(has_image || !is_last || !options.image.any(),
+              "image options are given, but no input is an image");
     if (!options.json) {
       if (runs_per_file) fmt::print("{}{}\n", run > 0 ? "\n" : "", files[run].path());
       PrintOutputs(names, result.outputs, labels, options.top);

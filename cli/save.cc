@@ -31,7 +31,7 @@ Json ElementJson(const T& value) {
 
 Json TensorJson(const Tensor& tensor) {
   Json values = Json::array();
-  VisitType(AllTypes{}, tensor.scalar_type(), [&]<class T>() {
+  VisitType(AllTypes{}, tensor.scalar_type(), [&]<class T> {
     for (const T& value : std::span(tensor.read<T>(), tensor.numel()))
       values.push_back(ElementJson(value));
   });

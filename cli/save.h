@@ -11,6 +11,7 @@ namespace c2bridge::cli {
 struct RunResult {
   std::vector<std::string> input_paths;
   std::vector<Tensor> outputs;  // On the host.
+  bool has_image = false;
 };
 
 // A list with an object for each run. NaN and infinities, which JSON lacks, become strings.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gflags/gflags.h>
+#include <google/protobuf/message_lite.h>
 
 #include <chrono>
 
@@ -13,6 +14,8 @@ namespace caffe2::inline c2b {
 // `--caffe2_omp_num_threads` take effect, and the others are dropped. Nothing requires this call.
 bool GlobalInit(int* argc, char*** argv);
 bool GlobalInit();
+
+using google::protobuf::ShutdownProtobufLibrary;
 
 inline void SetUsageMessage(const std::string& usage) { gflags::SetUsageMessage(usage); }
 

@@ -95,7 +95,9 @@ OpSchema& OpSchema::ScalarType(TensorProto::DataType type) {
 
 OpSchema& OpSchema::CostInferenceFunction(CostInferenceFunctionType function) {
   const auto cost = [function = std::move(function)](const OperatorDef& def, Tensors inputs) {
-    return function(def, ShapesOf(inputs));
+    Cost found = function(def, ShapesOf(inputs));
+    found.bytes_read += found.bytes_moved;
+    return static_cast<const c10::Cost&>(found);
   };
   c2bridge::AddTraits(type_, {.cost = cost});
   return *this;
@@ -150,7 +152,7 @@ const OpSchema* OpSchemaRegistry::Schema(const std::string& type) {
 
 OpSchema::Cost PointwiseCost(uint64_t flops, const OpSchema::Shapes& inputs) {
   const at::Tensor first = MetaTensor(inputs.at(0));
-  OpSchema::Cost cost{.flops = flops * first.numel(), .bytes_written = first.nbytes()};
+  OpSchema::Cost cost{{.flops = flops * first.numel(), .bytes_written = first.nbytes()}};
   for (const TensorShape& input : inputs) cost.bytes_read += MetaTensor(input).nbytes();
   return cost;
 }

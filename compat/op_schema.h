@@ -15,7 +15,9 @@ namespace caffe2::inline c2b {
 
 class OpSchema {
  public:
-  using Cost = c10::Cost;
+  struct Cost : c10::Cost {
+    uint64_t bytes_moved = 0;  // In 2018, for reads and writes together.
+  };
   using Shapes = std::vector<TensorShape>;
   using TensorInferenceFunctionType = std::function<Shapes(const OperatorDef&, const Shapes&)>;
   using CostInferenceFunctionType = std::function<Cost(const OperatorDef&, const Shapes&)>;
@@ -44,6 +46,10 @@ class OpSchema {
   OpSchema& EnforceOneToOneInplace() { return EnforceInplace(std::equal_to()); }
 
   OpSchema& TensorInferenceFunction(TensorInferenceFunctionType function);
+  // Inference is asked only where all shapes are known.
+  static TensorInferenceFunctionType NeedsAllInputShapes(TensorInferenceFunctionType function) {
+    return function;
+  }
   OpSchema& IdenticalTypeAndShape();
   OpSchema& IdenticalTypeAndShapeOfInput(int input);
   OpSchema& IdenticalTypeAndShapeOfInputDim(int input, int axis);
@@ -59,6 +65,7 @@ class OpSchema {
   OpSchema& Output(int /*index*/, const char* /*name*/, const char* /*description*/) {
     return *this;
   }
+  OpSchema& InheritOnnxSchema(const std::string& /*name*/ = "") { return *this; }
   OpSchema& FillUsing(const std::function<void(OpSchema&)>& fill) {
     if (fill) fill(*this);
     return *this;

@@ -20,6 +20,7 @@
   using OperatorBase::OutputBlob;              \
   using OperatorBase::OutputSize;              \
   using OperatorBase::OutputTensor;            \
+  using OperatorBase::OutputTensorCopyFrom;    \
   using OperatorBase::OutputTensorOrUndefined; \
   using OperatorBase::SetOutputTensor
 
@@ -65,9 +66,8 @@ struct DispatchHelper<List<Types...>, Earlier...> {
   template <class Op>
   static bool call(Op* op, TypeMeta type) {
     bool result = false;
-    if (!((Accepts<Types>(type) && (result = Run<Types>(op), true)) || ...)) {
-      c2bridge::Fail("the operator does not support tensors of {}", type.name());
-    }
+    const bool is_listed = ((Accepts<Types>(type) && (result = Run<Types>(op), true)) || ...);
+    C2B_CHECK(is_listed, "the operator does not support tensors of {}", type.name());
     return result;
   }
   template <class Op>

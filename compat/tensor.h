@@ -1,5 +1,6 @@
-// caffe2::Tensor. Until mid-2018 it was a template over the context; define C2BRIDGE_CAFFE2_2018
-// for code that spells it so. All else of that time needs no switch.
+// caffe2::Tensor. Until mid-2018 it was a template over the context, whose copies had values of
+// their own. Code of that time needs C2BRIDGE_CAFFE2_2018 even if it compiles without: TensorCPU
+// and TensorCUDA are otherwise one class of handles, as in Caffe2 1.x.
 #pragma once
 
 #include <type_traits>
@@ -17,14 +18,19 @@ inline namespace c2b {
 
 #ifdef C2BRIDGE_CAFFE2_2018
 
+// Not from the context's class, which may be incomplete.
+template <class Context>
+inline constexpr DeviceType kDeviceTypeOf = CPU;
+template <>
+inline constexpr DeviceType kDeviceTypeOf<CUDAContext> = CUDA;
+template <>
+inline constexpr DeviceType kDeviceTypeOf<HIPContext> = HIP;
+
 // Always defined, always on its context's type of device, and copied with its values.
 template <class Context>
 class Tensor : public at::Tensor {
  public:
-  // Not from the context's class, which may be incomplete.
-  static constexpr DeviceType kDeviceType = std::is_same_v<Context, CUDAContext>  ? CUDA
-                                            : std::is_same_v<Context, HIPContext> ? HIP
-                                                                                  : CPU;
+  static constexpr DeviceType kDeviceType = kDeviceTypeOf<Context>;
 
   Tensor() : at::Tensor(kDeviceType) {}
   explicit Tensor(const std::vector<TIndex>& shape) : at::Tensor(shape, kDeviceType) {}
@@ -37,6 +43,10 @@ class Tensor : public at::Tensor {
     CAFFE_ENFORCE_EQ(std::ssize(values), numel());
     c2bridge::CopyElements(scalar_type(), numel(), values.data(), CPU, write_raw(), device());
   }
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  Tensor(T value, const BaseContext* context)
+      : Tensor(std::vector<TIndex>(), std::vector<T>{value}, context) {}
   template <class Source>
   explicit Tensor(const Tensor<Source>& source, const BaseContext* /*context*/ = nullptr)
       : Tensor() {
@@ -50,6 +60,12 @@ class Tensor : public at::Tensor {
   }
   ~Tensor() = default;
 
+  Tensor Clone() const { return *this; }  // NOLINT(bugprone-derived-method-shadowing-base-method)
+  // Callers may name the contexts, which the tensors know anyway.
+  template <class... Contexts>
+  void CopyFrom(const at::Tensor& source, const BaseContext* context = nullptr) const {
+    at::Tensor::CopyFrom(source, /*async=*/context != nullptr);
+  }
   void swap(Tensor& other) noexcept { std::swap<at::Tensor>(*this, other); }
 
  private:

@@ -11,7 +11,7 @@
 
 namespace caffe2::inline c2b {
 
-enum StorageOrder : uint8_t { UNKNOWN, NHWC, NCHW };  // NOLINT(cppcoreguidelines-use-enum-class)
+enum StorageOrder : int { UNKNOWN, NHWC, NCHW };  // NOLINT(performance-enum-size): it is printed.
 
 inline StorageOrder StringToStorageOrder(const std::string& order) {
   return c2bridge::Layout::Bind(order).channels_last ? NHWC : NCHW;

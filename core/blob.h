@@ -69,23 +69,28 @@ class Blob {
     }
   }
 
-  // Takes ownership of `object`, and returns where it now is.
+  // Takes ownership of `object`, and returns it.
   template <class T>
   C2B_ABI_TAG T* Reset(T* object) {
-    std::unique_ptr<T> owned(object);
+    Owner owner(object, [](void* erased) { delete static_cast<T*>(erased); });
     if constexpr (kIsTensor<T>) {
-      SetTensor(*owned);
-      return static_cast<T*>(&tensor_);
+      SetTensor(*object);
+      adopted_handle_ = std::move(owner);
     } else {
       tensor_ = {};
-      object_ = {owned.release(), [](void* erased) { delete static_cast<T*>(erased); }};
+      object_ = std::move(owner);
       object_type_ = &typeid(T);
-      return object;
     }
+    return object;
   }
-  C2B_ABI_TAG void Reset() { SetTensor({}); }
+  C2B_ABI_TAG void Reset() {
+    SetTensor({});
+    adopted_handle_.reset();
+  }
 
  private:
+  using Owner = std::unique_ptr<void, void (*)(void*)>;
+
   // The tensor classes of 2018 add no data to at::Tensor, only a fixed type of device.
   template <class T>
   static constexpr bool kIsTensor = std::is_base_of_v<at::Tensor, T>;
@@ -101,7 +106,8 @@ class Blob {
   [[noreturn]] void FailType(const std::type_info& wanted) const;
 
   at::Tensor tensor_;
-  std::unique_ptr<void, void (*)(void*)> object_{nullptr, nullptr};
+  Owner object_{nullptr, nullptr};
+  Owner adopted_handle_{nullptr, nullptr};  // The caller of Reset() may go on using it.
   const std::type_info* object_type_ = nullptr;
 };
 

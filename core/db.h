@@ -1,7 +1,6 @@
 // Caffe2's databases: sequences of keys and values, behind a registry of formats.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -11,7 +10,7 @@
 
 namespace caffe2::inline c2b::db {
 
-enum Mode : uint8_t { READ, WRITE, NEW };  // NOLINT(cppcoreguidelines-use-enum-class)
+enum Mode : int { READ, WRITE, NEW };  // NOLINT(performance-enum-size): it is printed.
 
 // Starts at the first record.
 class Cursor {

@@ -34,7 +34,7 @@ class MiniCursor final : public Cursor {
   void Next() override {
     Lengths lengths{};
     is_valid_ = false;
-    if (left_ < static_cast<int64_t>(sizeof lengths)) {  // Some files end in a newline.
+    if (std::cmp_less(left_, sizeof lengths)) {  // Some files end in a newline.
       C2B_CHECK((file_ >> std::ws).eof(), "the minidb {} is truncated", Quoted(path_));
       return;
     }
@@ -54,7 +54,7 @@ class MiniCursor final : public Cursor {
   std::string value() override { return Current(value_); }
 
  private:
-  const std::string& Current(const std::string& field) const {
+  std::string Current(const std::string& field) const {
     C2B_CHECK(is_valid_, "the cursor is past the last record");
     return field;
   }

@@ -41,47 +41,29 @@ NetBase::NetBase(std::shared_ptr<const NetDef> def, Workspace* workspace)
 
 NetBase::~NetBase() = default;
 
-void NetBase::RunOperators() {
+void NetBase::RunOrThrow() {
   size_t position = 0;
   try {
     for (; position < operators_.size(); ++position) {
       if (!operators_[position]->RunAsync()) throw c2bridge::OperatorReturnedFalse();
     }
+    for (const c10::Device device : devices_to_await_)
+      c2bridge::BackendFor(device).Synchronize(device);
+  } catch (const c2bridge::DeviceFault& fault) {
+    const auto flagged_it = [&](const auto& op) { return op->RunsIn(fault.context()); };
+    RethrowAt(std::ranges::find_if(operators_, flagged_it) - operators_.begin());
   } catch (const std::exception&) {
     RethrowAt(position);
   }
 }
 
 void NetBase::RethrowAt(size_t position) const {
+  // The next run must not inherit this one's queued work or flagged faults.
+  std::ranges::for_each(devices_to_await_, c2bridge::DrainQuietly);
+  if (position == operators_.size()) c2bridge::RethrowAt(c2bridge::NetText(*def_));
   const OperatorBase& op = *operators_[position];
   c2bridge::RethrowAt(c2bridge::NodeText(op.def(), def_.get(), static_cast<int>(position)),
                       op.OperandsText());
-}
-
-void NetBase::AwaitDevices() {
-  try {
-    for (const c10::Device device : devices_to_await_) {
-      c2bridge::BackendFor(device).Synchronize(device);
-    }
-  } catch (const c2bridge::DeviceFault& fault) {
-    for (size_t position = 0; position < operators_.size(); ++position) {
-      if (operators_[position]->RunsIn(fault.context())) RethrowAt(position);
-    }
-    throw;
-  } catch (const std::exception&) {
-    c2bridge::RethrowAt(c2bridge::NetText(*def_));
-  }
-}
-
-void NetBase::RunOrThrow() {
-  try {
-    RunOperators();
-    AwaitDevices();
-  } catch (const std::exception&) {
-    // The next run must not inherit this one's queued work or flagged errors.
-    std::ranges::for_each(devices_to_await_, c2bridge::DrainQuietly);
-    throw;
-  }
 }
 
 bool NetBase::Run() {

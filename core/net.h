@@ -31,8 +31,7 @@ class NetBase {
   std::vector<OperatorBase*> GetOperators() const;
 
  private:
-  void RunOperators();
-  void AwaitDevices();
+  // Past the last operator, the error is of the net as a whole.
   [[noreturn]] void RethrowAt(size_t position) const;
 
   std::shared_ptr<const NetDef> def_;

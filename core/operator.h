@@ -58,6 +58,10 @@ class Operator : public OperatorBase {
   ContextTensor* Output(int index, c10::IntArrayRef shape, c10::TensorOptions options) {
     return static_cast<ContextTensor*>(OutputTensor(index, shape, options));
   }
+  template <std::integral Count>
+  ContextTensor* Output(int index, Count count, c10::TensorOptions options) {
+    return Output(index, c2bridge::Shape{static_cast<int64_t>(count)}, options);
+  }
   using OperatorBase::Input;
   using OperatorBase::Output;
 

@@ -81,13 +81,18 @@ const at::Tensor& OperatorBase::StagedInput(int index, c10::Device device) {
   const at::Tensor& source = blob.tensor();
   staged_.resize(inputs_.size());
   StagedCopy& copy = staged_[index];
-  if (!copy.tensor.defined() || copy.tensor.device() != device) copy = {at::Tensor(device), {}};
-  if (source.stamp().exposed || source.stamp() != copy.source ||
-      source.shape() != copy.tensor.shape()) {
-    copy.source = {};
-    copy.tensor.CopyFrom(source, /*async=*/true);
-    copy.source = source.stamp();
+  const auto is_unchanged = [](const at::Tensor& tensor, c2bridge::Stamp then) {
+    return !then.exposed && tensor.stamp() == then;
+  };
+  const bool is_there = copy.tensor.defined() && copy.tensor.device() == device;
+  if (is_there && is_unchanged(source, copy.source) && is_unchanged(copy.tensor, copy.own) &&
+      source.shape() == copy.tensor.shape()) {
+    return copy.tensor;
   }
+  if (!is_there || !copy.tensor.is_unique()) copy = {.tensor = at::Tensor(device)};
+  copy.tensor.CopyFrom(source, /*async=*/true);
+  copy.source = source.stamp();
+  copy.own = copy.tensor.stamp();
   return copy.tensor;
 }
 

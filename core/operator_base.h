@@ -124,6 +124,12 @@ class OperatorBase {
   }
   // On the node's device, unless `options` names another.
   at::Tensor* OutputTensor(int index, c10::IntArrayRef shape, c10::TensorOptions options);
+  at::Tensor* OutputTensorCopyFrom(int index, c10::TensorOptions options, const at::Tensor& source,
+                                   bool async = false) {
+    at::Tensor* output = OutputTensor(index, source.shape(), options.dtype(source.dtype()));
+    output->CopyFrom(source, async);
+    return output;
+  }
   at::Tensor OutputTensorOrUndefined(int index) const { return OutputBlob(index)->tensor(); }
   void SetOutputTensor(int index, at::Tensor tensor) const {
     OutputBlob(index)->SetTensor(std::move(tensor));
@@ -144,6 +150,7 @@ class OperatorBase {
   struct StagedCopy {
     at::Tensor tensor;
     c2bridge::Stamp source;
+    c2bridge::Stamp own;  // An operator may pass its input on, and the next one write it.
   };
 
   const at::Tensor& StagedInput(int index, c10::Device device);

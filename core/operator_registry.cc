@@ -20,6 +20,7 @@ using c2bridge::Format;
 
 struct Entry {
   std::map<DeviceType, OperatorCreator> creators;
+  std::set<DeviceType> built_in;  // Which of them are.
   std::function<void(const OperatorDef&)> check;
 };
 
@@ -72,10 +73,23 @@ OperatorCreator ChooseCreator(const OperatorDef& def, DeviceType wanted) {
 bool RegisterOperatorCreator(DeviceType device, const std::string& type, OperatorCreator creator) {
   Registry& registry = TheRegistry();
   const std::scoped_lock lock(registry.mutex);
-  if (!registry.entries[type].creators.insert_or_assign(device, std::move(creator)).second) {
+  Entry& entry = registry.entries[type];
+  if (!entry.creators.insert_or_assign(device, std::move(creator)).second) {
     c2bridge::Warn(Format("a new {} operator {} shadows the earlier one", device, type));
   }
+  entry.built_in.erase(device);
+  if (device == c10::kCPU) {
+    for (const DeviceType other : std::exchange(entry.built_in, {})) entry.creators.erase(other);
+  }
   return true;
+}
+
+void RegisterBuiltinCreator(DeviceType device, const std::string& type, OperatorCreator creator) {
+  Registry& registry = TheRegistry();
+  const std::scoped_lock lock(registry.mutex);
+  Entry& entry = registry.entries[type];
+  if (entry.creators.contains(c10::kCPU) && !entry.built_in.contains(c10::kCPU)) return;
+  if (entry.creators.emplace(device, std::move(creator)).second) entry.built_in.insert(device);
 }
 
 void RegisterOperatorCheck(const std::string& type, std::function<void(const OperatorDef&)> check) {

@@ -41,6 +41,10 @@ using OperatorCreator =
 // An engine's implementation has the type `Type_ENGINE_Name`. Returns true, for static variables.
 bool RegisterOperatorCreator(c10::DeviceType device, const std::string& type,
                              OperatorCreator creator);
+// Yields to a user's operator of that type on the same device. One on the CPU hides it on every
+// device, since it may mean something else.
+void RegisterBuiltinCreator(c10::DeviceType device, const std::string& type,
+                            OperatorCreator creator);
 // `check` sees each OperatorDef of that type before a node is created, and throws if it is wrong.
 void RegisterOperatorCheck(const std::string& type, std::function<void(const OperatorDef&)> check);
 

@@ -1,7 +1,6 @@
 #include "c2bridge/core/scalar_type.h"
 
 #include <algorithm>
-#include <string_view>
 
 #include "c2bridge/core/error.h"
 #include "c2bridge/proto/caffe2.pb.h"
@@ -12,7 +11,7 @@ namespace {
 using caffe2::TensorProto;
 
 struct Spelling {
-  std::string_view name;
+  const char* name;
   TensorProto::DataType proto;
 };
 
@@ -52,8 +51,8 @@ int ScalarTypeToProto(ScalarType type) { return kSpellings.at(static_cast<size_t
 
 namespace c10::inline c2b {
 
-std::string ToString(ScalarType type) {
-  return std::string(c2bridge::kSpellings.at(static_cast<size_t>(type)).name);
+const char* toString(ScalarType type) {
+  return c2bridge::kSpellings.at(static_cast<size_t>(type)).name;
 }
 
 }  // namespace c10::inline c2b

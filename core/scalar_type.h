@@ -41,7 +41,8 @@ inline constexpr ScalarType kBool = ScalarType::Bool;
 inline constexpr ScalarType kString = ScalarType::String;
 
 // "float", "double", "float16", "int32", "uint8", "bool", "string" and so on.
-std::string ToString(ScalarType type);
+const char* toString(ScalarType type);
+inline std::string ToString(ScalarType type) { return toString(type); }
 
 }  // namespace c10::inline c2b
 

@@ -44,6 +44,7 @@ void Tensor::CopyFrom(const Tensor& source, bool async) const {
   if (is_same(source)) return;
   const void* values = source.read_raw();
   Reset(source.shape(), source.scalar_type());
+  set_quantization(source.quantization());
   c2bridge::CopyElements(scalar_type(), numel(), values, source.device(), write_raw(), device());
   if (!async && !device().is_cpu() && device().type() != c10::kMeta) {
     c2bridge::BackendFor(device()).Wait(device());
@@ -92,6 +93,7 @@ void Tensor::ShareData(const Tensor& source) const {
   impl_->storage = source.impl_->storage;
   impl_->data = source.impl_->data;
   impl_->type = source.impl_->type;
+  impl_->quantization = source.quantization();
 }
 
 void Tensor::ShareExternalPointer(void* data, caffe2::TypeMeta type, size_t capacity,
@@ -113,6 +115,8 @@ const std::vector<int64_t>& Tensor::dims() const {
   if (!shape().equals(extents)) extents.assign(shape().begin(), shape().end());
   return extents;
 }
+
+std::string Tensor::DebugString() const { return ToString(*this); }
 
 int Tensor::dim32(int axis) const {
   C2B_CHECK(std::in_range<int>(size(axis)), "the extent {} does not fit an int", size(axis));
@@ -154,8 +158,10 @@ void CopyElements(ScalarType type, int64_t count, const void* source, Device sou
     C2B_CHECK(source_device.is_cpu() || target_device.is_cpu() ||
                   source_device.type() == target_device.type(),
               "cannot copy from {} to {} directly", source_device, target_device);
-    BackendFor(target_device.is_cpu() ? source_device : target_device)
-        .Copy(bytes, source, source_device, target, target_device);
+    DeviceBackend& backend = BackendFor(target_device.is_cpu() ? source_device : target_device);
+    backend.Copy(bytes, source, source_device, target, target_device);
+    // The host must not go on with values that a flagged kernel left unfinished.
+    if (target_device.is_cpu()) backend.Faults(source_device).ThrowIfRaised();
   } else if (type == c10::kString) {
     std::copy_n(static_cast<const std::string*>(source), count, static_cast<std::string*>(target));
   } else {

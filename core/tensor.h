@@ -3,7 +3,9 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "c2bridge/core/array_ref.h"
@@ -19,6 +21,14 @@ namespace c10::inline c2b {
 
 class IValue;
 
+// An integer q stands for scale * (q - zero_point).
+struct Quantization {
+  float scale = 1;
+  int32_t zero_point = 0;
+
+  friend bool operator==(const Quantization&, const Quantization&) = default;
+};
+
 struct TensorImpl final : c2bridge::RefCounted {
   void* data = nullptr;  // Points into `storage`. Null without a type, and on the meta device.
   int64_t numel = 0;
@@ -26,6 +36,7 @@ struct TensorImpl final : c2bridge::RefCounted {
   Device device;
   c2bridge::Ref<c2bridge::Storage> storage;
   c2bridge::Shape shape{0};
+  std::optional<Quantization> quantization;
   std::vector<int64_t> shape_as_vector;  // Only for dims().
 };
 
@@ -50,6 +61,9 @@ class Tensor {
   template <std::integral Extent>
   Tensor(const std::vector<Extent>& shape, c10::Device device) : Tensor(Widened(shape), device) {}
 
+  // A copy with memory of its own.
+  Tensor(const Tensor& source, c10::Device device) : Tensor(source.CopyTo(device)) {}
+
   bool defined() const { return static_cast<bool>(impl_); }
   explicit operator bool() const { return defined(); }
 
@@ -61,6 +75,12 @@ class Tensor {
   c10::Device device() const { return impl().device; }
   size_t itemsize() const { return c2bridge::ElementSize(scalar_type()); }
   size_t nbytes() const { return static_cast<size_t>(numel()) * itemsize(); }
+
+  // With one, the tensor is what Caffe2 called an Int8 tensor. Reset() drops it; copies keep it.
+  const std::optional<c10::Quantization>& quantization() const { return impl().quantization; }
+  void set_quantization(std::optional<c10::Quantization> value) const {
+    impl().quantization = value;
+  }
 
   // Built-in code reaches values through these four, which keep stamp() truthful. The typed ones
   // check the type. A pointer from write() must not be kept for later writes.
@@ -89,6 +109,7 @@ class Tensor {
   // Takes a shape and a type. Values survive if the type stays and the memory suffices.
   void Reset(c10::IntArrayRef shape, c10::ScalarType type) const {
     if (type != scalar_type() || !impl_->shape.equals(shape)) Reallocate(shape, type);
+    impl_->quantization.reset();
   }
   // Takes the shape, type and values of `source`, which may be on another device. With `async`, a
   // device's values are ready only for the calling thread's later work.
@@ -140,7 +161,9 @@ class Tensor {
   void Resize(const std::vector<Extent>& shape) const {
     Resize(Widened(shape));
   }
-  void Resize(std::integral auto... extents) const {
+  template <class... Extents>
+    requires(std::is_arithmetic_v<Extents> && ...)
+  void Resize(Extents... extents) const {
     Resize(c10::IntArrayRef{static_cast<int64_t>(extents)...});
   }
   void ResizeLike(const Tensor& other) const { Resize(other.shape()); }
@@ -179,6 +202,9 @@ class Tensor {
   c10::TensorOptions options() const { return c10::dtype(dtype()).device(device()); }
   c10::DeviceType GetDeviceType() const { return device().type(); }
   Tensor UnsafeSharedInstance() const { return *this; }
+  Tensor clone() const { return Clone(); }
+  bool is_cuda() const { return GetDeviceType() == c10::kCUDA; }
+  std::string DebugString() const;
   Tensor contiguous() const { return *this; }
   bool is_contiguous() const { return defined(); }
   template <class T>

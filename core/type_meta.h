@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <optional>
-#include <string>
 
 #include "c2bridge/core/device.h"
 #include "c2bridge/core/scalar_type.h"
@@ -25,7 +24,8 @@ class TypeMeta {
 
   constexpr c10::ScalarType toScalarType() const { return type_; }
   constexpr size_t itemsize() const { return c2bridge::ElementSize(type_); }
-  std::string name() const { return ToString(type_); }
+  const char* name() const { return c10::toString(type_); }
+  constexpr c10::ScalarType id() const { return type_; }
 
   friend constexpr bool operator==(TypeMeta a, TypeMeta b) = default;
 

@@ -1,7 +1,7 @@
 # Each back end is a library of its own, which the core one loads when a net first asks for it.
 c2bridge_link_headers()
 file(GLOB host_sources CONFIGURE_DEPENDS *.cc)
-file(GLOB kernel_sources CONFIGURE_DEPENDS *.cu)
+file(GLOB kernel_sources CONFIGURE_DEPENDS *.cu ../compat/*.cu)
 
 function(c2bridge_add_backend name)
   add_library(c2bridge_${name} SHARED ${host_sources} ${ARGN})

@@ -8,7 +8,7 @@ namespace c2bridge::inline C2B_VENDOR {
 template <class AffineOf, int kWidth>
 struct ChannelElements {
   struct alignas(kWidth * sizeof(float)) Values {
-    float at[kWidth];
+    std::array<float, kWidth> at;
   };
 
   __device__ void operator()(int64_t i) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "c2bridge/cuda/queued_backend.h"
@@ -24,7 +25,7 @@ struct PoolElement {
     const Span ys(y_axis, TakeDigit(plane, y_axis.output));
     const Span zs(z_axis, TakeDigit(plane, z_axis.output));
 
-    float result = p.is_max ? -INFINITY : 0;
+    float result = p.is_max ? -FLT_MAX : 0;
     for (int64_t z = zs.begin; z < zs.end; ++z) {
       for (int64_t y = ys.begin; y < ys.end; ++y) {
         const float* row =
@@ -37,7 +38,7 @@ struct PoolElement {
     }
     const int64_t count =
         p.counts_padding ? p.window.Volume(&WindowAxis::kernel) : zs.size() * ys.size() * xs.size();
-    p.y[i] = p.is_max ? result : result / static_cast<float>(count);
+    p.y[i] = p.is_max ? result : result / static_cast<float>(std::max<int64_t>(count, 1));
   }
 };
 

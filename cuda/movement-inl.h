@@ -21,8 +21,8 @@ struct StridedElement {
 
 template <class Backend>
 void RunStridedCopy(const StridedCopyPlan& p, typename Backend::Context& context) {
-  VisitElementBits(
-      p.type, [&]<class T>() { Backend::ForEach(p.walk.count, StridedElement<T>{p}, context); });
+  VisitElementBits(p.type,
+                   [&]<class T> { Backend::ForEach(p.walk.count, StridedElement<T>{p}, context); });
 }
 
 template <class T>
@@ -41,7 +41,7 @@ struct BlockElement {
 
 template <class Plan, class Backend>
 void RunPieces(const Plan& p, typename Backend::Context& context) {
-  VisitElementBits(p.type, [&]<class T>() {
+  VisitElementBits(p.type, [&]<class T> {
     int64_t start = 0;
     for (const Tensor& piece : p.pieces) {
       if (piece.numel() == 0) continue;
@@ -80,7 +80,7 @@ struct GatherElement {
 
 template <class Backend>
 void RunGather(const GatherPlan& p, typename Backend::Context& context) {
-  VisitElementBits(p.type, [&]<class T>() {
+  VisitElementBits(p.type, [&]<class T> {
     Backend::ForEach(p.outer * p.picks * p.block,
                      GatherElement<T>{p, FlagFor(IndexRange::kFault, context)}, context);
   });

@@ -20,7 +20,7 @@ __device__ T FromOtherLane(T value, int lane_mask) {
 template <class T, class Combine>
 __device__ T ReduceBlock(T value, Combine combine) {
   constexpr int kNarrowestWarp = 32;
-  __shared__ T of_warp[kBlockSize / kNarrowestWarp];
+  __shared__ std::array<T, kBlockSize / kNarrowestWarp> of_warp;
   for (int mask = warpSize / 2; mask > 0; mask /= 2)
     value = combine(value, FromOtherLane(value, mask));
   __syncthreads();  // An earlier call's results have been read.

@@ -10,7 +10,7 @@ namespace {
 // One block, in which each thread takes a run of the values.
 __global__ void __launch_bounds__(kBlockSize)
     RunningSumKernel(int64_t count, const int32_t* values, int64_t* sums) {
-  __shared__ int64_t run_totals[kBlockSize];
+  __shared__ std::array<int64_t, kBlockSize> run_totals;
   const int64_t begin = count * threadIdx.x / kBlockSize;
   const int64_t end = count * (threadIdx.x + 1) / kBlockSize;
   int64_t total = 0;

@@ -17,18 +17,21 @@ inline constexpr int kThreadsPerSide = 16;
 inline constexpr int kPerThread = kTileSide / kThreadsPerSide;
 static_assert(kThreadsPerSide * kThreadsPerSide == kBlockSize);
 
+template <int kRows, int kColumns>
+using Grid = std::array<std::array<float, kColumns>, kRows>;
+
 C2B_HOST_DEVICE inline int64_t TilesFor(int64_t extent) {
   return (extent + kTileSide - 1) / kTileSide;
 }
 
 template <class Problem>
 __device__ void MultiplyTile(const Problem& p, int64_t batch, int64_t top, int64_t left) {
-  __shared__ float a[kTileDepth][kTileSide + 1];  // The padding spreads a column over the banks.
-  __shared__ float b[kTileDepth][kTileSide];
+  __shared__ Grid<kTileDepth, kTileSide + 1> a;  // The padding spreads a column over the banks.
+  __shared__ Grid<kTileDepth, kTileSide> b;
   const int across = static_cast<int>(threadIdx.x) % kThreadsPerSide;
   const int down = static_cast<int>(threadIdx.x) / kThreadsPerSide;
 
-  float sums[kPerThread][kPerThread] = {};
+  Grid<kPerThread, kPerThread> sums{};
   for (int64_t first = 0; first < p.k; first += kTileDepth) {
     __syncthreads();
     for (int i = 0; i < kTileSide; i += kThreadsPerSide) {

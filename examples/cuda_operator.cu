@@ -1,4 +1,4 @@
-// GPU operators both ways: the class `Square`, and the c10 kernel `Halve`.
+// GPU operators both ways: the class `Square`, and the c10 kernel `Shares`.
 #include <ATen/core/op_registration/op_registration.h>
 #include <caffe2/core/context_gpu.h>
 #include <caffe2/core/export_c10_op_to_caffe2.h>
@@ -26,16 +26,23 @@ class SquareOp final : public Operator<CUDAContext> {
 
 REGISTER_CUDA_OPERATOR(Square, SquareOp);
 
-at::Tensor Halve(const at::Tensor& x) {
+// For a vector: each element's share of the total.
+at::Tensor Shares(const at::Tensor& x) {
   CUDAContext context(x.device());  // Contexts of one thread and device share a stream.
+  const at::Tensor factors = at::empty({2}, x.options());
+  float* one = factors.data_ptr<float>();
+  float* total = one + 1;
+  math::Set<float>(1, 1, one, &context);
+  math::Sum(x.dim32(0), x.data_ptr<float>(), total, &context);
+  math::Div(1, one, total, total, &context);
   at::Tensor y = at::empty_like(x);
-  math::Scale(x.numel(), 0.5F, x.data_ptr<float>(), y.data_ptr<float>(), &context);
+  math::Scale(x.numel(), total, x.data_ptr<float>(), y.data_ptr<float>(), &context);
   return y;
 }
 
 const auto registry = c10::RegisterOperators().op(
-    "example::halve", c10::RegisterOperators::options().kernel(c10::DispatchKey::CUDA, &Halve));
-REGISTER_C10_OPERATOR_FOR_CAFFE2_DISPATCH_CUDA("example::halve", Halve)
+    "example::shares", c10::RegisterOperators::options().kernel(c10::DispatchKey::CUDA, &Shares));
+REGISTER_C10_OPERATOR_FOR_CAFFE2_DISPATCH_CUDA("example::shares", Shares)
 
 }  // namespace
 }  // namespace caffe2

@@ -26,7 +26,7 @@ void Run() {
   Predictor::TensorVector outputs;
   CAFFE_ENFORCE(predictor.run({data}, &outputs));
 
-  const TensorCPU scores = *outputs[0];  // A copy with values of its own.
+  const TensorCPU scores = outputs[0]->Clone();
   outputs[0]->FreeMemory();
   for (TIndex i = 0; i < scores.size(); ++i) std::cout << scores.data<float>()[i] << '\n';
 }

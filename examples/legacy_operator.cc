@@ -20,7 +20,7 @@ class RowSumOp final : public Operator<Context> {
   bool DoRunWithType() {
     const Tensor& x = Input(0);
     CAFFE_ENFORCE_GE(x.dim(), 1, "RowSum needs an axis");
-    const int64_t width = x.size(x.dim() - 1);
+    const int width = x.dim32(x.dim() - 1);
     Tensor* y = Output(0, x.sizes().slice(0, x.dim() - 1), at::dtype<T>());
     for (int64_t row = 0; row < y->numel(); ++row) {
       math::Sum<T, Context>(width, x.data<T>() + (row * width), y->mutable_data<T>() + row,

@@ -27,7 +27,7 @@ class DeltaOp final : public Operator<Context> {
     math::Sub<T, Context>(x.size(), x.template data<T>(), previous_.template data<T>(), delta,
                           &context_);
     math::Scale<T, Context>(x.size(), gain_, delta, delta, &context_);
-    previous_.CopyFrom(x, &context_);
+    previous_.template CopyFrom<Context, Context>(x, &context_);
     return true;
   }
 

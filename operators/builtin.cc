@@ -9,10 +9,8 @@ namespace c2bridge {
 void Builtins::Add(std::string_view schema, Options&& options) {
   registrar_.op(Format("c2bridge::{}", schema), std::move(options));
   const std::string type(schema.substr(0, schema.find('(')));
-  if (!caffe2::FindOperatorCreator(kCPU, type)) {
-    caffe2::RegisterOperatorCreator(
-        kCPU, type, caffe2::createC10OperatorWrapper<CPUContext>("c2bridge::" + type));
-  }
+  caffe2::RegisterBuiltinCreator(kCPU, type,
+                                 caffe2::createC10OperatorWrapper<CPUContext>("c2bridge::" + type));
 }
 
 }  // namespace c2bridge

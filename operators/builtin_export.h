@@ -7,8 +7,7 @@
 
 namespace c2bridge {
 
-// Offers to nets on the context's device every built-in operator that has a kernel there, unless a
-// user's operator already has its name.
+// Offers to nets on the context's device every built-in operator that has a kernel there.
 template <class Context>
 void ExportBuiltins() {
   constexpr std::string_view kNamespace = "c2bridge::";
@@ -18,8 +17,8 @@ void ExportBuiltins() {
     if (!name.name.starts_with(kNamespace)) continue;
     const std::string type = name.name.substr(kNamespace.size());
     const c10::OperatorHandle op = dispatcher.findSchemaOrThrow(name.name, name.overload_name);
-    if (op.table().HasKernelOn(kDevice) && !caffe2::FindOperatorCreator(kDevice, type)) {
-      caffe2::RegisterOperatorCreator(kDevice, type, caffe2::createC10OperatorWrapper<Context>(op));
+    if (op.table().HasKernelOn(kDevice)) {
+      caffe2::RegisterBuiltinCreator(kDevice, type, caffe2::createC10OperatorWrapper<Context>(op));
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 #include <span>
 #include <string_view>
@@ -39,13 +40,16 @@ class Finder {
   void NeedsData(const std::string& name) { demands_.push_back(OriginOf(name)); }
 
   std::set<std::string_view> FilledInputs() {
+    const bool has_unfilled = !std::ranges::all_of(
+        ReadBeforeWritten(*net_), [&](const std::string& name) { return weights_->HasBlob(name); });
     std::set<std::string_view> inputs;
     for (Origin& demand : demands_) {
       const auto is_input = [&](std::string_view name) { return inputs.contains(name); };
       if (demand.is_fed || std::ranges::any_of(demand.filled, is_input)) continue;
       std::erase_if(demand.filled,
                     [&](std::string_view name) { return parameters_.contains(name); });
-      std::ranges::copy(Choose(demand.filled), std::inserter(inputs, inputs.end()));
+      if (const auto chosen = Choose(demand.filled, has_unfilled || !inputs.empty()))
+        inputs.insert(*chosen);
     }
     return inputs;
   }
@@ -79,17 +83,28 @@ class Finder {
     for (const std::string& name : op.output()) origins_[name] = merged;
   }
 
-  // Which of the filled blobs behind one value are data.
-  std::vector<std::string_view> Choose(std::vector<std::string_view> candidates) const {
-    if (candidates.size() <= 1) return candidates;
+  // Which of the filled blobs behind one value is data, if that is clear.
+  std::optional<std::string_view> Choose(const std::vector<std::string_view>& candidates,
+                                         bool has_other_inputs) const {
+    if (candidates.empty()) return std::nullopt;
+    const auto tensor = [&](std::string_view name) { return weights_->GetBlob(name)->tensor(); };
+    std::vector<std::string_view> zeros = candidates;
+    std::erase_if(zeros, [&](std::string_view name) { return !IsPlaceholder(tensor(name)); });
+    const auto by_zeros = zeros.size() == 1 ? std::optional(zeros[0]) : std::nullopt;
+    if (has_other_inputs) return by_zeros;  // The rest may be constants.
+
     const std::string_view first = candidates.front();
-    std::erase_if(candidates, [&](std::string_view name) {
-      return !IsPlaceholder(weights_->GetBlob(name)->tensor());
-    });
-    if (candidates.size() == 1) return candidates;
-    // Caffe2's own convention, where the first operand bears it out.
-    const bool leads = !net_->external_input().empty() && net_->external_input(0) == first;
-    return leads ? std::vector{first} : std::vector<std::string_view>();
+    if (candidates.size() == 1) return first;
+    // Caffe2's own convention, where the first operand bears it out. A table and its indices do
+    // not.
+    const auto is_like_first = [&](std::string_view name) {
+      return tensor(name) && tensor(first) &&
+             tensor(name).scalar_type() == tensor(first).scalar_type();
+    };
+    const bool leads = !net_->external_input().empty() && net_->external_input(0) == first &&
+                       std::ranges::all_of(candidates, is_like_first);
+    if (!leads) return by_zeros;
+    return by_zeros.value_or(first) == first ? std::optional(first) : std::nullopt;
   }
 
   const caffe2::NetDef* net_;

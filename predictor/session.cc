@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <set>
 #include <string_view>
+#include <utility>
 
+#include "c2bridge/c10_bridge/operator_catalog.h"
 #include "c2bridge/core/data_flow.h"
 #include "c2bridge/core/operator_error.h"
 #include "c2bridge/core/scope_exit.h"
@@ -14,15 +16,19 @@ namespace c2bridge {
 Session::Session(const std::shared_ptr<const caffe2::NetDef>& def, const caffe2::Workspace& weights,
                  const std::vector<std::string>& fed_names,
                  const std::vector<std::string>& output_names)
-    : scope_(&weights) {
+    : weights_(&weights), scope_(&weights) {
   const std::vector<std::string> read_first = ReadBeforeWritten(*def);
   const std::set<std::string_view> inputs(read_first.begin(), read_first.end());
   std::set<std::string_view> written;
   for (const caffe2::OperatorDef& op : def->op())
     written.insert(op.output().begin(), op.output().end());
 
+  // A legacy class may share its input's memory with its output, which a later node then writes.
+  may_alias_weights_ = !std::ranges::all_of(def->op(), [](const caffe2::OperatorDef& op) {
+    return FindC10Operator(op.type()).has_value();
+  });
   for (const std::string& name : fed_names) {
-    feeds_.push_back({scope_.CreateLocalBlob(name), written.contains(name)});
+    feeds_.push_back({scope_.CreateLocalBlob(name), written.contains(name) || may_alias_weights_});
   }
   for (const std::string_view name : written) {
     if (!inputs.contains(name)) scope_.CreateLocalBlob(std::string(name));
@@ -53,6 +59,7 @@ std::vector<Tensor> Session::Run(ArrayRef<Tensor> inputs) {
     }
   }
   net_->RunOrThrow();
+  if (std::exchange(may_alias_weights_, false)) has_state_ |= AliasesWeights();
 
   std::vector<Tensor> outputs;
   outputs.reserve(results_.size());
@@ -64,6 +71,16 @@ std::vector<Tensor> Session::Run(ArrayRef<Tensor> inputs) {
                                                              : tensor.Clone());
   }
   return outputs;
+}
+
+bool Session::AliasesWeights() const {
+  const std::vector<std::string> locals = scope_.LocalBlobs();
+  return std::ranges::any_of(weights_->Blobs(), [&](const std::string& name) {
+    const Tensor& weight = weights_->GetBlob(name)->tensor();
+    return !weight.is_unique() && std::ranges::any_of(locals, [&](const std::string& local) {
+      return scope_.GetBlob(local)->tensor().is_alias_of(weight);
+    });
+  });
 }
 
 }  // namespace c2bridge

@@ -16,8 +16,8 @@ class Session {
   Session(const std::shared_ptr<const caffe2::NetDef>& def, const caffe2::Workspace& weights,
           const std::vector<std::string>& fed_names, const std::vector<std::string>& output_names);
 
-  // Whether the net reads a blob of `weights` and later writes it.
-  bool has_state() const { return has_state_; }
+  // Whether the next run may write the memory of a blob of `weights`.
+  bool has_state() const { return has_state_ || may_alias_weights_; }
 
   // `inputs` are in the order of the fed names.
   std::vector<Tensor> Run(ArrayRef<Tensor> inputs);
@@ -33,11 +33,15 @@ class Session {
     bool is_remade;  // Every run writes it before reading it, so the caller may have its tensor.
   };
 
+  bool AliasesWeights() const;
+
+  const caffe2::Workspace* weights_;
   caffe2::Workspace scope_;
   std::vector<Feed> feeds_;
   std::vector<Result> results_;
   std::unique_ptr<caffe2::NetBase> net_;
   bool has_state_ = false;
+  bool may_alias_weights_ = false;  // Until the first run shows.
 };
 
 }  // namespace c2bridge

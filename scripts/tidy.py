@@ -20,6 +20,13 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "c2brid
 SETTINGS = subprocess.check_output(["clang-tidy", "--version"]) + b"".join(
     path.read_bytes() for path in sorted([ROOT / ".clang-tidy", *ROOT.glob("*/.clang-tidy")])
 )
+# clang lacks omp.h and CUB on its own paths, and objects to what libstdc++ 12 does inside.
+CLANG_FLAGS = [
+    "-idirafter" + subprocess.check_output(["g++", "-print-file-name=include"], text=True).strip(),
+    "-D__malloc__(...)=__malloc__",
+    "-idirafter/usr/local/cuda/include/cccl",
+    "-Wno-deprecated-declarations",
+]
 
 
 @dataclass
@@ -46,6 +53,7 @@ class Unit:
             else []
         )
         command = ["clang-tidy", "--quiet", str(self.source), "--", *language, *self.flags]
+        command += CLANG_FLAGS
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode != 0:
             print(done.stdout, done.stderr, sep="", flush=True)

@@ -7,7 +7,7 @@ if(NOT C2BRIDGE_SANITIZE)
   add_compile_options(-O0)
 endif()
 
-file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
+file(GLOB_RECURSE support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(test_support OBJECT ${support_sources})
 target_link_libraries(test_support PUBLIC c2bridge GTest::gmock Threads::Threads)
 

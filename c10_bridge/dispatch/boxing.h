@@ -14,6 +14,7 @@
 #include <string_view>
 #include <tuple>
 #include <type_traits>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -126,7 +127,10 @@ struct Boxing<List<T>> {
 
   static Type type() { return TypeOf<T>().List(); }
   static IValue Box(const List<T>& list) { return {IValue::Tag::kList, list.items()}; }
-  static List<T> Unbox(IValue& slot) { return List<T>(c2bridge::Ref<Items>::Share(&Typed(slot))); }
+  static List<T> Unbox(IValue& slot) {
+    Items& items = Typed(slot);
+    return items.is_constant ? LendCopy(items) : List<T>(c2bridge::Ref<Items>::Share(&items));
+  }
 
   static Items& Typed(IValue& slot) {
     const Sequence& items = slot.sequence(IValue::Tag::kList);
@@ -139,7 +143,13 @@ struct Boxing<List<T>> {
     const List<T> list;
     list.reserve(items.size());
     for (size_t i = 0; i < items.size(); ++i) list.push_back(items.at(i).to<T>());
+    list.items()->is_constant = items.is_constant;
     return Box(list);
+  }
+  [[gnu::noinline]] static List<T> LendCopy(Items& items) {
+    if (items.lent_copy.use_count() != 1) items.lent_copy = List<T>().items();
+    items.lent_copy->values = items.values;
+    return List<T>(items.lent_copy);
   }
 };
 
@@ -175,6 +185,22 @@ struct Boxing<Dict<Key, Value>> {
       dict.insert(items.at(i).to<Key>(), items.at(i + 1).to<Value>());
     }
     return dict;
+  }
+};
+
+template <class Key, class Value>
+struct Boxing<std::unordered_map<Key, Value>> {
+  static Type type() { return TypeOf<Dict<Key, Value>>(); }
+  static IValue Box(const std::unordered_map<Key, Value>& map) {
+    const Dict<Key, Value> dict;
+    for (const auto& entry : map) dict.insert(entry.first, entry.second);
+    return dict;
+  }
+  static std::unordered_map<Key, Value> Unbox(IValue& slot) {
+    std::unordered_map<Key, Value> map;
+    for (const auto& entry : Boxing<Dict<Key, Value>>::Unbox(slot))
+      map.emplace(entry.key(), entry.value());
+    return map;
   }
 };
 

@@ -62,6 +62,11 @@ class OperatorHandle {
     return TypedOperatorHandle<Function>(*this);
   }
 
+  template <class Result, class... Args>
+  Result callUnboxed(const std::remove_cvref_t<Args>&... args) const {
+    return TypedOperatorHandle<Result(Args...)>::CallUnchecked(*this, args...);
+  }
+
   friend bool operator==(const OperatorHandle&, const OperatorHandle&) = default;
 
  protected:
@@ -169,7 +174,7 @@ class Dispatcher {
   static void callBoxed(const OperatorHandle& op, Stack* stack) { op.callBoxed(stack); }
   template <class Result, class... Args>
   static Result callUnboxed(const OperatorHandle& op, const std::remove_cvref_t<Args>&... args) {
-    return TypedOperatorHandle<Result(Args...)>::CallUnchecked(op, args...);
+    return op.callUnboxed<Result, Args...>(args...);
   }
 
  private:

@@ -31,6 +31,9 @@ List<bool> IValue::toBoolList() const { return to<List<bool>>(); }
 List<int64_t> IValue::toIntList() const { return to<List<int64_t>>(); }
 List<double> IValue::toDoubleList() const { return to<List<double>>(); }
 List<at::Tensor> IValue::toTensorList() const { return to<List<at::Tensor>>(); }
+std::vector<int64_t> IValue::toIntListRef() const { return to<std::vector<int64_t>>(); }
+std::vector<double> IValue::toDoubleListRef() const { return to<std::vector<double>>(); }
+std::vector<at::Tensor> IValue::toTensorListRef() const { return to<std::vector<at::Tensor>>(); }
 
 std::string IValue::tagKind() const { return std::string(KindName(tag_)); }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <iosfwd>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +11,7 @@
 #include <type_traits>
 #include <typeinfo>
 #include <utility>
+#include <vector>
 
 #include "c2bridge/core/ref.h"
 #include "c2bridge/core/tensor.h"
@@ -30,6 +33,10 @@ class Sequence : public c2bridge::RefCounted {
  public:
   virtual size_t size() const = 0;
   virtual IValue at(size_t index) const = 0;
+
+  // Set on a node's cached argument. A kernel that asks for a List, which it could change, then
+  // gets a copy.
+  bool is_constant = false;
 };
 
 // Any value that a schema can describe, in 16 bytes. Copies share tensors and containers.
@@ -61,6 +68,7 @@ class IValue {
   // Lists, dicts, tuples, optionals and messages.
   template <class T>
     requires(!std::is_same_v<T, IValue> && requires(T value) { Boxing<T>::Box(std::move(value)); })
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): vectors and messages are moved.
   IValue(T value) : IValue(Boxing<T>::Box(std::move(value))) {}
   IValue(Tag tag, c2bridge::Ref<Sequence> sequence) : IValue(sequence.Release(), tag) {}
 
@@ -116,11 +124,22 @@ class IValue {
     return static_cast<const Held<std::string>*>(Expect(Tag::kString).object_)->value;
   }
   Sequence& sequence(Tag tag) const { return *static_cast<Sequence*>(Expect(tag).object_); }
+  // For `toString()->string()`.
+  struct StringHandle {
+    const std::string* text;
+    const StringHandle* operator->() const { return this; }
+    const std::string& string() const { return *text; }
+  };
+  StringHandle toString() const { return {&toStringRef()}; }
   List<IValue> toList() const;
   List<bool> toBoolList() const;
   List<int64_t> toIntList() const;
   List<double> toDoubleList() const;
   List<at::Tensor> toTensorList() const;
+  // Copies, despite their names.
+  std::vector<int64_t> toIntListRef() const;
+  std::vector<double> toDoubleListRef() const;
+  std::vector<at::Tensor> toTensorListRef() const;
   template <class T>
   T to() const {
     IValue slot = *this;
@@ -201,5 +220,10 @@ class IValue {
 
 // As a schema would write a default: None, True, 1, 0.5, "text", [1, 2].
 std::string ToString(const IValue& value);
+// A template, so that nothing is converted to an IValue just to be printed.
+template <std::same_as<IValue> Value>
+std::ostream& operator<<(std::ostream& out, const Value& value) {
+  return out << ToString(value);
+}
 
 }  // namespace c10::inline c2b

@@ -67,7 +67,7 @@ void CallPlanned(const KernelCall& call) {
   if (call.context == nullptr) context.CheckLaunches();
 
   if (IsVariadic(*call.kernel.schema)) {
-    stack.push_back(IValue(stack.back()));
+    stack.push_back(stack.back());
     return;
   }
   for (size_t i = 0; i < call.kernel.schema->returns().size(); ++i) {

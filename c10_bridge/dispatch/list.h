@@ -22,6 +22,7 @@ class List {
     size_t size() const override { return values.size(); }
     IValue at(size_t index) const override { return IValue(T(values[index])); }
     std::vector<T> values;
+    c2bridge::Ref<Items> lent_copy;  // Of a constant list, reused from call to call.
   };
 
   List() : List(std::vector<T>()) {}

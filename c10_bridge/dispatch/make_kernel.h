@@ -138,19 +138,19 @@ Kernel MakeKernel(DispatchKey key) {
 }
 
 template <class Target, class State, class... Args>
-Kernel MakeStatefulKernel(DispatchKey key, Args... args) {
+Kernel MakeStatefulKernel(DispatchKey key, const Args&... args) {
   Kernel kernel = MakeKernel<Target>(key);
-  kernel.make_state = ShareFactory([args...] { return std::make_unique<State>(args...); });
+  kernel.make_state = ShareFactory([... args = args] { return std::make_unique<State>(args...); });
   return kernel;
 }
 
 template <class Callable>
-Kernel MakeCallableKernel(DispatchKey key, Callable callable) {
+Kernel MakeCallableKernel(DispatchKey key, const Callable& callable) {
   if constexpr (std::is_empty_v<Callable> && std::is_default_constructible_v<Callable>) {
     return MakeKernel<StatelessLambda<Callable>>(key);
   } else {
     using Target = StoredCallable<Callable>;
-    return MakeStatefulKernel<Target, typename Target::State>(key, std::move(callable));
+    return MakeStatefulKernel<Target, typename Target::State>(key, callable);
   }
 }
 

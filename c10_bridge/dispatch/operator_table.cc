@@ -25,6 +25,8 @@ std::vector<Type> TypesOf(const std::vector<Argument>& arguments) {
 FunctionSchema InferSchema(const OperatorName& name, const Signature& signature) {
   std::vector<Argument> arguments;
   std::vector<Argument> returns;
+  arguments.reserve(signature.arguments.size());
+  returns.reserve(signature.returns.size());
   for (const Type& type : signature.arguments)
     arguments.emplace_back(Format("_{}", arguments.size()), type);
   for (const Type& type : signature.returns) returns.emplace_back("", type);

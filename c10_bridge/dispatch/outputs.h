@@ -35,6 +35,13 @@ class Outputs {
     return static_cast<T*>(Make(index, c2bridge::kScalarTypeOf<T>, shape));
   }
 
+  template <class T>
+  T* MakeQuantized(int index, IntArrayRef shape, Quantization quantization) const {
+    T* values = Make<T>(index, shape);
+    if (has(index)) (*tensors_)[index].set_quantization(quantization);
+    return values;
+  }
+
   // For values that follow from shapes, which the plan writes itself, during shape inference too.
   // Null for an optional output that the node omits.
   template <class T>
@@ -49,6 +56,7 @@ class Outputs {
         !tensor.shape().equals(shape)) {
       Remake(device, index, type, shape);
     }
+    tensor.set_quantization(std::nullopt);
     return tensor.write_raw();
   }
 

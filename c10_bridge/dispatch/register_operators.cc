@@ -20,11 +20,10 @@ struct Options::Draft {
 
   Registration Finish() && {
     C2B_CHECK(is_named(), "a registration needs a schema or a name");
-    if (schema_or_name && schema_or_name->find('(') != std::string::npos) {
-      registration.schema = parseSchema(*schema_or_name);
-    }
+    const std::string text = schema_or_name.value_or("");
+    if (text.find('(') != std::string::npos) registration.schema = parseSchema(text);
     registration.name =
-        registration.schema ? registration.schema->operator_name() : parseName(*schema_or_name);
+        registration.schema ? registration.schema->operator_name() : parseName(text);
     C2B_CHECK(first_mistake.empty(), "cannot register {}: {}", registration.name, first_mistake);
     return std::move(registration);
   }

@@ -41,13 +41,13 @@ class RegisterOperators {
     // A class derived from OperatorKernel, with its constructor's arguments.
     template <class Functor, class... Args>
       requires std::is_class_v<Functor>
-    Options&& kernel(DispatchKey key, Args... args) && {
+    Options&& kernel(DispatchKey key, const Args&... args) && {
       static_assert(std::is_base_of_v<OperatorKernel, Functor>,
                     "A kernel functor must derive from c10::OperatorKernel.");
       static_assert(std::is_constructible_v<Functor, const Args&...>,
                     "The kernel functor has no constructor for these arguments.");
-      return Add(detail::MakeStatefulKernel<detail::StatefulFunctor<Functor>, Functor>(
-          key, std::move(args)...));
+      return Add(detail::MakeStatefulKernel<detail::StatefulFunctor<Functor>, Functor,
+                                            std::decay_t<const Args>...>(key, args...));
     }
     // A function known at compile time. It takes the schema's arguments, a Stack, or a plan and a
     // context.
@@ -61,10 +61,10 @@ class RegisterOperators {
     }
     // A function pointer or a stateless lambda. The leading pack keeps `kernel<Functor>` away.
     template <int..., class Callable>
-    Options&& kernel(DispatchKey key, Callable callable) && {
-      static_assert(std::is_pointer_v<Callable> || std::is_empty_v<Callable>,
+    Options&& kernel(DispatchKey key, const Callable& callable) && {
+      static_assert(!std::is_class_v<Callable> || std::is_empty_v<Callable>,
                     "A lambda kernel must not capture. Keep state in a functor instead.");
-      return AddCallable(key, std::move(callable));
+      return AddCallable(key, callable);
     }
     template <class Missing = void, auto..., class... Args>
       requires(!std::is_convertible_v<Args, DispatchKey> && ...)
@@ -77,8 +77,8 @@ class RegisterOperators {
     // The same forms, for calls that no other kernel matches.
     template <class Functor, class... Args>
       requires std::is_class_v<Functor>
-    Options&& catchAllKernel(Args... args) && {
-      return std::move(*this).kernel<Functor>(DispatchKey::CatchAll, std::move(args)...);
+    Options&& catchAllKernel(const Args&... args) && {
+      return std::move(*this).kernel<Functor>(DispatchKey::CatchAll, args...);
     }
     template <auto kFunction>
     Options&& catchAllKernel() && {
@@ -89,8 +89,8 @@ class RegisterOperators {
       return std::move(*this).kernel<kFunction>(DispatchKey::CatchAll);
     }
     template <int..., class Callable>
-    Options&& catchAllKernel(Callable callable) && {
-      return std::move(*this).kernel(DispatchKey::CatchAll, std::move(callable));
+    Options&& catchAllKernel(const Callable& callable) && {
+      return std::move(*this).kernel(DispatchKey::CatchAll, callable);
     }
 
     // A function from the schema's arguments and Outputs to what the kernels take. With one, the
@@ -112,11 +112,11 @@ class RegisterOperators {
     struct Draft;
 
     template <class Callable>
-    Options&& AddCallable(DispatchKey key, Callable callable) {
+    Options&& AddCallable(DispatchKey key, const Callable& callable) {
       if constexpr (std::is_pointer_v<Callable>) {
         if (callable == nullptr) return Refuse("the kernel is a null pointer");
       }
-      return Add(detail::MakeCallableKernel(key, std::move(callable)));
+      return Add(detail::MakeCallableKernel<std::decay_t<Callable>>(key, callable));
     }
     Options&& Add(Kernel kernel);
     Options&& SetPlan(const PlanFunction& plan);
@@ -156,8 +156,8 @@ class RegisterOperators {
   // A catch-all kernel: a function or a lambda, which here may capture.
   template <class Callable>
     requires(!std::is_same_v<Callable, Options>)
-  void Add(const std::string& schema_or_name, Callable callable, Options&& options = {}) {
-    Add(schema_or_name, options.AddCallable(DispatchKey::CatchAll, std::move(callable)));
+  void Add(const std::string& schema_or_name, const Callable& callable, Options&& options = {}) {
+    Add(schema_or_name, options.AddCallable(DispatchKey::CatchAll, callable));
   }
 
   std::vector<std::unique_ptr<const Registration, void (*)(const Registration*)>> registrations_;

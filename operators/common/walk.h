@@ -28,11 +28,9 @@ struct Walk {
   void AddAxis(int64_t extent, const Offsets& step) {
     if (extent == 1) return;
     const auto continues = [&](int64_t outer, int64_t inner) { return outer == inner * extent; };
-    if (extents[rank - 1] == 1 || std::ranges::equal(strides[rank - 1], step, continues)) {
-      extents[rank - 1] *= extent;
-    } else {
-      extents[rank++] = extent;
-    }
+    if (inner_extent() != 1 && !std::ranges::equal(inner_strides(), step, continues))
+      extents[rank++] = 1;
+    extents[rank - 1] *= extent;
     strides[rank - 1] = step;
     count *= extent;
   }

@@ -28,7 +28,7 @@ const dnnl::engine& Engine() {
 
 memory Unbound(const memory::desc& layout) { return {layout, Engine(), nullptr}; }
 
-const memory& Bind(const memory& handle, const void* data) {
+const memory& Bind(memory& handle, const void* data) {
   handle.set_data_handle(const_cast<void*>(data));
   return handle;
 }

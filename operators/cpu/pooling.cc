@@ -1,6 +1,7 @@
 #include "c2bridge/operators/cpu/pooling.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "c2bridge/core/parallel.h"
@@ -17,7 +18,7 @@ namespace c2bridge::cpu::HWY_NAMESPACE {
 namespace {
 
 struct Maximum {
-  static constexpr float kStart = -INFINITY;
+  static constexpr float kStart = -FLT_MAX;
   static HWY_INLINE Vector Take(Vector so_far, Vector next) { return AtLeast(so_far, next); }
   static HWY_INLINE float Across(Vector lanes) { return MaxOf(lanes); }
   static HWY_INLINE Vector Finish(Vector result, Vector /*share*/) { return result; }
@@ -32,7 +33,7 @@ struct Mean {
 
 // What one axis contributes to the mean's factor.
 HWY_INLINE float Share(const PoolPlan& p, const WindowAxis& axis, const Span& span) {
-  return 1 / static_cast<float>(p.counts_padding ? axis.kernel : span.size());
+  return 1 / static_cast<float>(p.counts_padding ? axis.kernel : std::max<int64_t>(span.size(), 1));
 }
 
 // One window over each whole plane, with channels first.

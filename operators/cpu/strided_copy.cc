@@ -57,7 +57,7 @@ void StridedCopy(ScalarType type, const Walk<1>& walk, const void* x, int64_t of
     CopyMatrices(walk, dense_axis, static_cast<const float*>(x) + offset, static_cast<float*>(y));
     return;
   }
-  VisitMovableType(type, [&]<class T>() {
+  VisitMovableType(type, [&]<class T> {
     CopyRuns(walk, static_cast<const T*>(x) + offset, static_cast<T*>(y));
   });
 }

@@ -80,7 +80,7 @@ struct PRelu : Arithmetic<cpu::Combination::kLeak> {
 
 template <class Functor, class Backend>
 void RunBinary(const BinaryPlan& p, typename Backend::Context& context) {
-  VisitType(typename Functor::Types{}, p.type, [&]<class T>() {
+  VisitType(typename Functor::Types{}, p.type, [&]<class T> {
     const auto* b = static_cast<const T*>(p.b);
     if constexpr (std::is_same_v<Functor, functors::Div> && std::is_integral_v<T>) {
       Backend::RejectZero(p.b_count, b, "integer division by zero", context);
@@ -134,7 +134,7 @@ void RunSum(const SumPlan& p, typename Backend::Context& context) {
   const Tensor& first = p.terms[0];
   Walk<2> walk;
   walk.AddAxis(first.numel(), {1, 1});
-  VisitType(typename Last::Types{}, first.scalar_type(), [&]<class T>() {
+  VisitType(typename Last::Types{}, first.scalar_type(), [&]<class T> {
     const T* partial = first.read<T>();
     T* y = static_cast<T*>(p.y);
     if (p.terms.size() == 1) {

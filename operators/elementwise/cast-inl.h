@@ -41,14 +41,14 @@ struct CastElement {
 
 template <class Backend>
 void RunCast(const CastPlan& p, typename Backend::Context& context) {
-  VisitType(NumberTypes{}, p.from, [&]<class From>() {
+  VisitType(NumberTypes{}, p.from, [&]<class From> {
     const auto* x = static_cast<const From*>(p.x);
     if (p.to == c10::kString) {  // Only the host can have made such an output.
       auto* y = static_cast<std::string*>(p.y);
       for (int64_t i = 0; i < p.count; ++i) y[i] = std::to_string(+x[i]);
       return;
     }
-    VisitType(NumberTypes{}, p.to, [&]<class To>() {
+    VisitType(NumberTypes{}, p.to, [&]<class To> {
       Backend::ForEach(p.count, CastElement<From, To>{x, static_cast<To*>(p.y)}, context);
     });
   });

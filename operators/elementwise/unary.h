@@ -45,7 +45,7 @@ struct UnaryPlanner<Functor, std::index_sequence<kField...>> {
 
 template <class Functor, class Backend>
 void RunUnary(const UnaryPlan<Functor>& p, typename Backend::Context& context) {
-  VisitType(TypesOfFunctor<Functor>(), p.type, [&]<class T>() {
+  VisitType(TypesOfFunctor<Functor>(), p.type, [&]<class T> {
     Backend::Map(p.f, p.count, static_cast<const T*>(p.x), static_cast<T*>(p.y), context);
   });
 }

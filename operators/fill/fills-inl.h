@@ -26,7 +26,7 @@ void RunConstantFill(const ConstantFillPlan& p, typename Backend::Context& conte
     std::fill_n(static_cast<std::string*>(p.y), p.count, *static_cast<const std::string*>(p.value));
     return;
   }
-  VisitElementBits(p.type, [&]<class T>() {
+  VisitElementBits(p.type, [&]<class T> {
     FillElement<T> fill{0, p.value_is_on_host ? nullptr : static_cast<const T*>(p.value),
                         static_cast<T*>(p.y)};
     if (p.value_is_on_host) std::memcpy(&fill.value, p.value, sizeof(T));

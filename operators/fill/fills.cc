@@ -35,7 +35,7 @@ struct Constant {
   static Constant Bind(const c10::IValue& value, const DataTypeArgument& dtype) {
     const Tensor tensor({1}, dtype.type.value_or(value.isInt() ? c10::kLong : c10::kFloat));
     VisitType(AllTypes{}, tensor.scalar_type(),
-              [&]<class T>() { *tensor.write<T>() = ValueAs<T>(value); });
+              [&]<class T> { *tensor.write<T>() = ValueAs<T>(value); });
     return {tensor};
   }
   Tensor tensor;

@@ -14,13 +14,14 @@ template <class T>
 Tensor TensorOf(const c10::IValue& values) {
   if constexpr (std::is_same_v<T, float>) {
     // Shares the list's memory, since this may be most of a model.
-    const auto list = values.to<c10::List<float>>();
+    c10::IValue slot = values;
+    const auto list = c10::Boxing<ArrayRef<float>>::Unbox(slot);
     const Tensor tensor({std::ssize(list)}, kCPU);
-    tensor.ShareExternalPointer(list.values().data(), 0, [list](void* /*data*/) {});
+    tensor.ShareExternalPointer(const_cast<float*>(list.data()), 0, [slot](void* /*data*/) {});
     return tensor;
   } else {
     using Stored = std::conditional_t<std::is_integral_v<T>, int64_t, T>;
-    const auto list = values.to<c10::List<Stored>>();
+    const auto list = values.to<std::vector<Stored>>();
     const Tensor tensor({std::ssize(list)}, kScalarTypeOf<T>);
     T* next = tensor.write<T>();
     for (const Stored& value : list) {
@@ -46,7 +47,7 @@ struct TypedValues {
   static TypedValues Bind(const c10::IValue& values, const DataTypeArgument& dtype) {
     TypedValues typed;
     VisitType(GivenTypes{}, dtype.type.value_or(c10::kFloat),
-              [&]<class T>() { typed.tensor = TensorOf<T>(values); });
+              [&]<class T> { typed.tensor = TensorOf<T>(values); });
     return typed;
   }
   Tensor tensor;

@@ -54,7 +54,7 @@ void GatherBlocks(const GatherPlan& p, int64_t begin, int64_t end) {
 
 void GatherCpu(const GatherPlan& p, CPUContext& /*context*/) {
   p.range.Check(p.indices);
-  VisitMovableType(p.type, [&]<class T>() {
+  VisitMovableType(p.type, [&]<class T> {
     ParallelFor(p.outer * p.picks, GrainFor(p.block),
                 [&](int64_t begin, int64_t end) { GatherBlocks<T>(p, begin, end); });
   });

@@ -72,8 +72,9 @@ MatMulPlan PlanBatchMatMul(const Tensor& a, const Tensor& b, bool trans_a, bool 
       b.dim() == 1 ? Matrix(b, b.numel(), 1, false) : Matrix(b, b.size(-2), b.size(-1), trans_b));
   const Shape a_batch = a.shape().Sub(0, std::max(a.dim() - 2, 0));
   const Shape b_batch = b.shape().Sub(0, std::max(b.dim() - 2, 0));
-  C2B_CHECK(broadcast || a_batch == b_batch || a_batch.rank() == 0 || b_batch.rank() == 0,
-            "the batch shapes {} and {} differ, which needs broadcast=1", a_batch, b_batch);
+  C2B_CHECK(
+      broadcast || a_batch.numel() == b_batch.numel() || a_batch.rank() == 0 || b_batch.rank() == 0,
+      "the batch shapes {} and {} differ, which needs broadcast=1", a_batch, b_batch);
   const Shape batch = BroadcastShapes(a_batch, b_batch);
 
   Shape result = batch;

@@ -29,7 +29,7 @@ PoolPlan PlanPool(const Tensor& x, const WindowArguments& arguments, bool global
     window = arguments.Slide(x.shape());
     y_extents = window.Extents(&WindowAxis::output);
     for (int i = 0; i < arguments.pads.rank(); ++i) {
-      C2B_CHECK(arguments.pads[i] < arguments.kernels[i % window.rank],
+      C2B_CHECK(arguments.pads[i] < arguments.kernels[i % arguments.kernels.rank()],
                 "pads {} must be smaller than the kernel, {}", arguments.pads, arguments.kernels);
     }
   }

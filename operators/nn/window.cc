@@ -40,8 +40,10 @@ void FindOutput(PaddingRule rule, int64_t tail, WindowAxis& axis) {
     C2B_CHECK(axis.output >= 1, "a kernel of {} is too large for an extent of {}", axis.kernel,
               axis.input);
   } else {
-    C2B_CHECK(room >= 0, "a kernel that spans {} is too large for a padded extent of {}",
-              axis.reach(), room + axis.reach());
+    // Caffe2 rounds toward zero, and so lets one window overhang under this rule.
+    C2B_CHECK(room >= 0 || (rule == PaddingRule::kValid && room > -axis.stride),
+              "a kernel that spans {} is too large for a padded extent of {}", axis.reach(),
+              room + axis.reach());
     axis.output = (room / axis.stride) + 1;
   }
 }
@@ -49,9 +51,11 @@ void FindOutput(PaddingRule rule, int64_t tail, WindowAxis& axis) {
 // Calls `finish(i, axis)` for each axis i, which has the arguments and the image's extent as input.
 template <class Finish>
 Window MakeWindow(const WindowArguments& given, const Shape& image, const Finish& finish) {
-  const int rank = given.kernels.rank();
-  C2B_CHECK(rank > 0, "the argument kernel is required");
-  Completed("kernels", given.kernels, rank, 1);
+  const Shape kernels = Completed("kernels", given.kernels, 0, 1);
+  C2B_CHECK(kernels.rank() > 0, "the argument kernel is required");
+  // `kernel=2` means a square, but serves a sequence too.
+  const bool is_square = kernels.rank() == 2 && kernels[0] == kernels[1];
+  const int rank = is_square && image.rank() == 3 ? 1 : kernels.rank();
   C2B_CHECK(image.rank() == rank + 2, "a {}-D window needs X with {} dimensions, not {}", rank,
             rank + 2, image.rank());
   const Shape extents = given.layout.Spatial(image);

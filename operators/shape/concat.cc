@@ -111,7 +111,7 @@ void ForEachPart(const Plan& p, const Copy& copy) {
 }
 
 void ConcatCpu(const ConcatPlan& p, CPUContext& /*context*/) {
-  VisitMovableType(p.type, [&]<class T>() {
+  VisitMovableType(p.type, [&]<class T> {
     ForEachPart(p, [&](const Tensor& piece, int64_t in_piece, int64_t in_whole, int64_t length) {
       std::copy_n(static_cast<const T*>(piece.read_raw()) + in_piece, length,
                   static_cast<T*>(p.whole) + in_whole);
@@ -120,7 +120,7 @@ void ConcatCpu(const ConcatPlan& p, CPUContext& /*context*/) {
 }
 
 void SplitCpu(const SplitPlan& p, CPUContext& /*context*/) {
-  VisitMovableType(p.type, [&]<class T>() {
+  VisitMovableType(p.type, [&]<class T> {
     ForEachPart(p, [&](const Tensor& piece, int64_t in_piece, int64_t in_whole, int64_t length) {
       std::copy_n(static_cast<const T*>(p.whole) + in_whole, length,
                   SplitTarget<T>(piece) + in_piece);

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "c2bridge/operators/common/copy.h"
+#include "c2bridge/operators/common/host_only.h"
 #include "c2bridge/operators/common/indices.h"
 
 namespace c2bridge {
@@ -95,9 +96,7 @@ CopyPlan PlanSqueeze(const Tensor& x, const AxisSet& dims, Outputs out) {
   return PlanCopyAs(x, result, out);
 }
 
-struct NothingToDo {};
-
-NothingToDo PlanShape(const Tensor& x, IntArrayRef axes, Outputs out) {
+Finished PlanShape(const Tensor& x, IntArrayRef axes, Outputs out) {
   Shape extents = axes.empty() ? x.shape() : Shape();
   for (const int64_t axis : axes) {
     C2B_CHECK(axis >= 0, "axes must not be negative, as {} is", axis);
@@ -106,8 +105,6 @@ NothingToDo PlanShape(const Tensor& x, IntArrayRef axes, Outputs out) {
   WriteExtents<int64_t>(extents, 0, out);
   return {};
 }
-
-void DoNothing(const NothingToDo& /*plan*/, BaseContext& /*context*/) {}
 
 const auto reshaping =
     Builtins()

@@ -47,7 +47,8 @@ nb::list RunByName(const Predictor& self, const nb::dict& values) {
   std::vector<std::string> names;
   names.reserve(values.size());
   for (const auto [name, value] : values) {
-    names.push_back(nb::cast<std::string>(nb::str(name)));
+    names.push_back(nb::isinstance<nb::bytes>(name) ? std::string(View(nb::borrow<nb::bytes>(name)))
+                                                    : nb::cast<std::string>(nb::str(name)));
     inputs.Add(value);
   }
   return Run(self, &names, inputs);

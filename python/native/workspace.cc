@@ -122,7 +122,7 @@ void BindWorkspace(nb::module_& module) {
       .def("has_blob", &Call<&Workspace::HasBlob, std::string>)
       .def("create_blob", [](GuardedWorkspace& self,
                              const std::string& name) { Call<&Workspace::CreateBlob>(self, name); })
-      .def("feed", Feed)
+      .def("feed", Feed, nb::arg(), nb::arg().none(), nb::arg())
       .def("fetch", Fetch)
       .def("create_net", CreateNet)
       .def("run_net", RunNet)

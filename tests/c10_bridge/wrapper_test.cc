@@ -114,6 +114,20 @@ TEST(Wrapper, ResolvesArgumentsOnce) {
   EXPECT_TENSOR(bench["y"], "int64[] 5");
 }
 
+TEST(Wrapper, AKernelCannotChangeItsNodesArguments) {
+  const RegisterOperators registrar(
+      "t::wrapped(int[] given, int[] other=[1]) -> Tensor",
+      [](const c10::List<int64_t>& given, const c10::List<int64_t>& other) {
+        given.push_back(0);
+        other.push_back(0);
+        return T(Format("int32[2] {} {}", given.size(), other.size()));
+      });
+  Bench bench;
+  caffe2::NetBase& net = bench.Create("y = Wrapped() given=[1,2]");
+  for (int run = 0; run < 3; ++run) net.Run();
+  EXPECT_TENSOR(bench["y"], "int32[2] 3 2");
+}
+
 TEST(Wrapper, NeverLendsAnOutputThatIsAnInput) {
   const RegisterOperators registrar("t::wrapped", ReverseTwice);
   Bench bench;

@@ -3,13 +3,12 @@ import json
 
 import numpy as np
 import pytest
-from PIL import Image
-
 from helpers import MODEL, NETS, c2bridge, demo_image, net
+from PIL import ExifTags, Image, ImageOps
 
 EXPECTED = json.loads((MODEL / "expected.json").read_text())
 IMAGES = [MODEL / "images" / name for name in EXPECTED]
-SCALE = ["--scale", 1 / 255]
+SCALE = ["--scale", "1/255"]
 
 
 @pytest.fixture(autouse=True)
@@ -112,6 +111,15 @@ def test_kinds_of_image(mode, name):
     np.testing.assert_allclose(as_fed(name, "--resize", "4"), np.full((1, 3, 4, 4), 102), atol=1)
 
 
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_photo_is_turned_upright(orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    Image.fromarray(np.uint8([[0, 40, 80], [120, 160, 200]])).save("x.jpg", exif=exif, quality=100)
+    upright = ImageOps.exif_transpose(Image.open("x.jpg"))
+    np.testing.assert_allclose(as_fed("x.jpg")[0, 0], np.asarray(upright), atol=2)
+
+
 def test_inputs_by_name_and_a_summary():
     np.save("a.npy", np.arange(10, dtype=np.float32))
     np.save("b=1.npy", np.float32([1]))
@@ -131,7 +139,7 @@ def test_inputs_by_name_and_a_summary():
         (["cut.pb", NETS[1], IMAGES[0]], '"cut.pb" is not a whole Caffe2 net'),
         ([NETS[1], NETS[0], IMAGES[0]], "swapped"),
         ([NETS[1], NETS[1], IMAGES[0]], "unfed inputs"),
-        ([NETS[0], NETS[0], IMAGES[0]], "no input is left"),
+        ([*NETS, "data=x.npy", IMAGES[0]], "no input is left"),
         (["init", "predict"], '2 unknown operators: "Bar", "Foo"'),
         (NETS, 'unfed input: "data"'),
         ([*NETS, "dta=x.npy"], 'does not read "dta"'),
@@ -144,9 +152,11 @@ def test_inputs_by_name_and_a_summary():
         ([*NETS, "cut.jpg"], "truncated or damaged"),
         ([*NETS, "complex.npy"], "<c8"),
         ([*NETS, "init"], "not a .npy, PNG or JPEG"),
-        ([*NETS, "x.npy", "--mean", "1"], "no input is an image"),
+        ([*NETS, "good.npy", "--mean", "1"], "no input is an image"),
         ([*NETS, IMAGES[0], "--resize", "big"], "--resize takes a size"),
         ([*NETS, IMAGES[0], "--resize", "99999"], "past the limit"),
+        ([*NETS, IMAGES[0], "--mean", "1", "2"], "with commas"),
+        ([*NETS, IMAGES[0], "--resize", "40"], "See --resize"),
         ([*NETS, IMAGES[0], "--crop", "29"], "cannot crop"),
         ([*NETS, IMAGES[0], "--mean", "1,2"], "2 values for 3 channels"),
         ([*NETS, IMAGES[0], "--labels", "init"], "no output has as many classes"),
@@ -160,6 +170,7 @@ def test_inputs_by_name_and_a_summary():
 def test_bad_input_gets_one_message(words, message, tmp_path):
     write_nets(("Foo", "x", "y"), ("Bar", "y", "z"))
     np.save("x.npy", np.zeros(3, np.float32))
+    np.save("good.npy", demo_image(IMAGES[0].name))
     np.save("complex.npy", np.zeros(3, np.complex64))
     Image.open(IMAGES[0]).save("x.jpg")
     for whole in (NETS[0], IMAGES[0], tmp_path / "x.npy", tmp_path / "x.jpg"):

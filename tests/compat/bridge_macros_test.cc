@@ -31,7 +31,6 @@ C10_DEFINE_OP_SCHEMA(Returning,
 namespace {
 
 using c2bridge::test::Bench;
-using c2bridge::test::T;
 
 void Store(float value, const Tensor& y) {
   y.Resize(1);

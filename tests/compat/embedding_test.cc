@@ -20,9 +20,10 @@ using c2bridge::test::Net;
 using c2bridge::test::T;
 
 TEST(GlobalInit, ParsesTheProgramsFlagsAndDropsCaffe2s) {
-  std::array<string, 6> words{"program",  "--caffe2_keep_on_shrink=0", "--model", "m.pb", "file",
-                              "--batch=8"};
-  std::array<char*, 6> pointers{};
+  std::array<string, 8> words{
+      "program",  "--caffe2_keep_on_shrink=0", "--model", "m.pb", "--caffe2_log_level", "0", "file",
+      "--batch=8"};
+  std::array<char*, 8> pointers{};
   std::ranges::transform(words, pointers.begin(), [](string& word) { return word.data(); });
   int argc = pointers.size();
   char** argv = pointers.data();
@@ -78,7 +79,8 @@ TEST(Math, ElementwiseFunctionsTakeBothErasParameters) {
   math::Scale<float, CPUContext>(2, 2, x.data(), y.data(), &context);
   math::Scale<float, float, CPUContext>(2, 2, y.data(), y.data(), &context);
   math::Axpy<float, CPUContext>(1, 2, x.data(), y.data(), &context);
-  math::Axpy(2, 1.0F, x.data(), y.data(), &context);
+  const float one = 1;
+  math::Axpy(2, &one, x.data(), y.data(), &context);
   math::Add(2, x.data(), y.data(), y.data(), &context);
   EXPECT_EQ(ToText(y), "[24,18]");
   float total = 0;

@@ -36,7 +36,7 @@ class PickOp final : public Operator<Context> {
         order_(StringToStorageOrder(this->template GetSingleArgument<string>("order", "NCHW"))) {}
 
   bool RunOnDevice() override {
-    CAFFE_ENFORCE(order_ == StorageOrder::NCHW, "only NCHW, not order ", static_cast<int>(order_));
+    CAFFE_ENFORCE(order_ == StorageOrder::NCHW, "only NCHW, not order ", order_);
     return DispatchHelper<TensorTypes<float, int>>::call(this, Input(DATA));
   }
 
@@ -52,7 +52,7 @@ class PickOp final : public Operator<Context> {
     const Index index = *Input(INDEX).template data<Index>() + offset_;
     CAFFE_ENFORCE_LT(index, data.numel(), "past the end of ", data.sizes());
     context_.template CopySameDevice<T>(1, data.data<T>() + index,
-                                        Output(0, {1}, at::dtype<T>())->template mutable_data<T>());
+                                        Output(0, 1, at::dtype<T>())->template mutable_data<T>());
     return true;
   }
   template <class T>

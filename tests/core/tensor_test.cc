@@ -85,6 +85,10 @@ TEST(Blob, HoldsOneThingAtATime) {
   EXPECT_EQ(blob.Get<std::string>(), "text");
   blob.GetMutable<Tensor>()->Resize(1);
   EXPECT_TRUE(blob.IsType<Tensor>() && !blob.IsType<std::string>());
+  auto* adopted = new Tensor(c10::kCPU);
+  blob.Reset(adopted);
+  adopted->Resize(3);
+  EXPECT_EQ(blob.tensor().numel(), 3);
 }
 
 TEST(Device, ParsesWhatItPrints) {

@@ -115,6 +115,24 @@ TEST_F(DeviceRules, TheNodesDeviceChoosesTheKernel) {
   EXPECT_TENSOR(bench["there"], "int32[] 2");
 }
 
+TEST_F(DeviceRules, ACopiedInputIsRenewedAfterALaterNodeWritesIt) {
+  const RegisterOperators registrar("t::by_device", [](const Tensor& x) { return x; });
+  bench.Feed("x", "float[1] 1");
+  caffe2::NetBase& net = OnDevice("y = ByDevice(x); y = Scale(y) scale=2.0");
+  for (int run = 0; run < 3; ++run) net.RunOrThrow();
+  EXPECT_TENSOR(bench["y"], "float[1] 2");
+}
+
+TEST_F(DeviceRules, AUsersCpuOperatorHidesTheBuiltInOnEveryDevice) {
+  caffe2::RegisterBuiltinCreator(kTestDevice.type(), "Hidden",
+                                 caffe2::createC10OperatorWrapper<TestContext>("c2bridge::Relu"));
+  caffe2::RegisterOperatorCreator(
+      c10::kCPU, "Hidden", caffe2::createC10OperatorWrapper<caffe2::CPUContext>("c2bridge::Copy"));
+  bench.Feed("x", "float[1] -1");
+  OnDevice("y = Hidden(x)").RunOrThrow();
+  EXPECT_TENSOR(bench["y"], "float[1] -1");
+}
+
 class AddOneInPlace final : public caffe2::Operator<TestContext> {
  public:
   using Operator::Operator;

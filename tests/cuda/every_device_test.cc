@@ -29,6 +29,14 @@ TEST_P(EveryDevice, ABadIndexIsRaisedAtTheEndAndNamesItsOperator) {
   EXPECT_TENSOR(bench["y"], "float[1] 3");
 }
 
+TEST_P(EveryDevice, ABadIndexIsRaisedBeforeTheHostReadsItsResult) {
+  Bench bench;
+  bench.Feed("x", "float[2] 1 2", device()).Feed("i", "int32[1] 5");
+  EXPECT_ERROR(bench.Run(Format("a = Gather(x i) @{}; y = Relu(a)", device())),
+               "operator 0 (Gather): index 5");
+  EXPECT_TRUE(bench.GetBlob("y")->empty());
+}
+
 TEST_P(EveryDevice, AFlagDoesNotOutliveAFailedRun) {
   Bench bench;
   bench.Feed("x", "float[2] 1 2", device()).Feed("i", "int32[1] 5");

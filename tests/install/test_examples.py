@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import NETS, ROOT, c2bridge, execute, net
 
 from caffe2.proto import caffe2_pb2
 from caffe2.python import core, dyndep, workspace
-from helpers import NETS, ROOT, c2bridge, execute, net
 
 
 def flags(kind):
@@ -64,9 +64,11 @@ def test_cuda_operator():
     library = (
         Path(os.environ.get("C2BRIDGE_EXAMPLES", ROOT / "build/examples")) / "libcuda_operator.so"
     )
-    operators = [("Square", "x", "s"), ("Halve", "s", "y")]
+    operators = [("Square", "x", "s"), ("Shares", "s", "y")]
     on_gpu = core.DeviceOption(caffe2_pb2.CUDA)
-    assert run(library, operators, np.float32([2, -4]), device_option=on_gpu) == [[2, 8]] * 2
+    assert (
+        run(library, operators, np.float32([1, -1, 1, 1]), device_option=on_gpu) == [[0.25] * 4] * 2
+    )
 
 
 @pytest.mark.parametrize("program", ["embedding", "embedding_2018"])

@@ -104,6 +104,7 @@ class OpTest : public testing::Test {
   }
 
   void CheckInference() const {
+    if (!InferOutputs(def_, inputs_)) return;  // Its shapes come only from running it.
     const std::vector<int> may_need_values =
         FindTraits(row_.op).value_or(c10::OperatorTraits{}).unmoved_inputs;
     std::vector<Tensor> inputs;
@@ -167,6 +168,11 @@ TEST(OperatorTable, RunsOnCuda) { ExpectRowsOn(c10::kCUDA); }
 TEST(OperatorTable, RunsOnHip) { ExpectRowsOn(c10::kHIP); }
 
 }  // namespace
+
+bool NoteOwnTests(std::initializer_list<std::string_view> types) {
+  CoveredOperators().insert(types);
+  return true;
+}
 
 bool AddCases(std::span<const OpCase> cases) {
   for (const OpCase& row : cases) {

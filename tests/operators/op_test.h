@@ -3,6 +3,7 @@
 // inference. Expected values come from arithmetic or from real Caffe2, never from our kernels.
 #pragma once
 
+#include <initializer_list>
 #include <span>
 #include <string_view>
 
@@ -17,5 +18,8 @@ struct OpCase {
 
 // Registers a test for each row. The texts must outlive the tests. Returns true.
 bool AddCases(std::span<const OpCase> cases);
+
+// For operators that rows cannot express, and that have tests of their own. Returns true.
+bool NoteOwnTests(std::initializer_list<std::string_view> types);
 
 }  // namespace c2bridge::test

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "c2bridge/core/operator.h"
 #include "c2bridge/tests/support/devices.h"
 #include "c2bridge/tests/support/nets.h"
 
@@ -37,9 +38,13 @@ TEST(Predictor, APositionalInputNeverLandsOnAWeight) {
            {"", "unread q q w", "s = Add(p q); y = FC(s w b)", "q, p"},
            {kZeroX, "w b x", "y = FC(x w b)", "x"},
            {kRealX, "w b x", "v = Transpose(w); y = FCTransposed(x v b)", "x"},
-           {kZeroX, "b x", "y = Add(b x)", "x"},
+           {kZeroX, "w b x", "y = Add(b x)", "x"},
            {kRealX, "x b", "y = Sub(x b)", "x"},
            {kRealX, "b x", "y = Sub(x b)", ""},
+           {kZeroX, "b x", "y = Sub(b x)", ""},
+           {kRealX, "", "e = FC(x w b); y = Add(data e)", "data"},
+           {"ids = ConstantFill() shape=[1] value=1", "w ids", "y = Gather(w ids)", ""},
+           {"ids = ConstantFill() shape=[1] value=0", "w ids", "y = Gather(w ids)", "ids"},
            {kZeroX, "", "p = FC(x w b); q = FC(z w b); y = Add(p q)", "x, z"},
            {"zero = ConstantFill() shape=[1]", "zero x", "y = Add(zero x)", "x"},
            {"ids = ConstantFill() shape=[1] value=0", "w ids n", "y = SparseLengthsSum(w ids n)",
@@ -93,6 +98,24 @@ TEST(Predictor, InputsAndResultsBelongToTheCaller) {
   for (int i = 0; i < 3; ++i) EXPECT_TENSOR(first[i], "float[2] 0 2");
   EXPECT_TRUE(input.is_unique() && first[1].is_unique() && first[2].is_unique());
   EXPECT_TENSOR(second[3], "float[1] 1");
+}
+
+class ShareOp final : public caffe2::Operator<caffe2::CPUContext> {
+ public:
+  using Operator::Operator;
+  bool RunOnDevice() override {
+    Output(0)->ResizeLike(Input(0));
+    Output(0)->ShareData(Input(0));
+    return true;
+  }
+};
+REGISTER_CPU_OPERATOR(Share, ShareOp)
+
+TEST(Predictor, ALegacyAliasDoesNotExposeTheCallersInput) {
+  const Tensor input = T("float[1] -1");
+  EXPECT_TENSOR(Predictor(Net(""), Net("y = Share(x); y = Relu(y)")).Run({input}).at(0),
+                "float[1] 0");
+  EXPECT_TENSOR(input, "float[1] -1");
 }
 
 TEST(Predictor, ThreadsShareWeightsAndTakeTurnsOnState) {

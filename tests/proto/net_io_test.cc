@@ -46,7 +46,7 @@ TEST(ParseNet, ReadsOldTextOutsideStringsAndComments) {
 
 TEST(ParseNet, ReadsABinaryNetThatLooksLikeTextAtFirst) {
   caffe2::NetDef net = Net("y = Relu(x)");
-  net.set_name(std::string(' ', 'n'));  // The bytes start with a newline and a space.
+  net.set_name(std::string(32, 'n'));  // The bytes start with a newline and a space.
   EXPECT_EQ(Parse(net.SerializeAsString()).op_size(), 1);
 }
 

@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from helpers import MODEL, NETS, demo_image, net, python
 
 from caffe2.python import workspace
-from helpers import MODEL, NETS, demo_image, net, python
 
 EXPECTED = json.loads((MODEL / "expected.json").read_text())
 needs_cuda = pytest.mark.skipif(not workspace.NumCudaDevices(), reason="no CUDA device")
@@ -34,7 +34,7 @@ def test_inputs_are_not_written_and_results_are_not_reused():
 
 def test_bad_calls_are_explained():
     predictor = workspace.Predictor(b"", net(("Add", ["a", "b"], "y")))
-    for inputs, message in [({}, '2 unfed inputs: "a", "b"'), (np.zeros(2), "a list or a dict")]:
+    for inputs, message in [({}, '2 unfed inputs: "a", "b"'), ({b"c": 0}, 'does not read "c"')]:
         with pytest.raises(RuntimeError, match=message):
             predictor.run(inputs)
     with pytest.raises(RuntimeError, match="cannot use cuda:99"):

@@ -3,11 +3,11 @@ import threading
 
 import numpy as np
 import pytest
+from helpers import net, python
 
 import c2bridge
 from caffe2.proto import caffe2_pb2
 from caffe2.python import core, workspace
-from helpers import net, python
 
 
 @pytest.fixture(autouse=True)

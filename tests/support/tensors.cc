@@ -94,7 +94,7 @@ Tensor T(std::string_view text, Device device) {
   C2B_CHECK(is_mixed || std::ssize(words) == shape.numel(), "the test has a bad tensor: {}", text);
   const Tensor tensor(shape, type);
   const int64_t start = is_mixed ? std::stoll(words[0].substr(1)) : 0;
-  VisitType(AllTypes{}, type, [&]<class Element>() {
+  VisitType(AllTypes{}, type, [&]<class Element> {
     auto* values = tensor.write<Element>();
     for (int64_t i = 0; i < tensor.numel(); ++i) {
       values[i] = is_mixed ? MixedElement<Element>(start + i) : ParseElement<Element>(words[i]);
@@ -116,7 +116,7 @@ testing::AssertionResult Matches(const Tensor& actual, const Tensor& expected) {
   }
   testing::AssertionResult result = testing::AssertionSuccess();
   if (expected.device().type() == c10::kMeta || expected.numel() == 0) return result;
-  VisitType(AllTypes{}, expected.scalar_type(), [&]<class Element>() {
+  VisitType(AllTypes{}, expected.scalar_type(), [&]<class Element> {
     result = ValuesMatch<Element>(
         actual.OnHost().read<Element>(),
         {expected.OnHost().read<Element>(), static_cast<size_t>(expected.numel())});

@@ -5,18 +5,10 @@
 #include <cstring>
 #include <map>
 #include <mutex>
-#include <numeric>
 #include <string>
 #include <vector>
 
-#include "c2bridge/cuda/image-inl.h"
-#include "c2bridge/cuda/movement-inl.h"
 #include "c2bridge/operators/builtin_export.h"
-#include "c2bridge/operators/elementwise/activations-inl.h"
-#include "c2bridge/operators/elementwise/arithmetic-inl.h"
-#include "c2bridge/operators/elementwise/cast-inl.h"
-#include "c2bridge/operators/elementwise/dropout-inl.h"
-#include "c2bridge/operators/fill/fills-inl.h"
 
 namespace c2bridge::test {
 namespace {
@@ -100,24 +92,6 @@ class TestDeviceBackend final : public DeviceBackend {
   std::vector<std::function<void()>> queue_;
 };
 
-struct TestQueue {
-  using Context = TestContext;
-  static constexpr DeviceType kDevice = kTestDevice.type();
-
-  template <class Body>
-  static void ForEach(int64_t count, const Body& body, Context& /*context*/) {
-    Context::Enqueue([=] {
-      for (int64_t i = 0; i < count; ++i) body(i);
-    });
-  }
-
-  static void RunningSum(int64_t count, const int32_t* values, int64_t* sums,
-                         Context& /*context*/) {
-    Context::Enqueue(
-        [=] { std::inclusive_scan(values, values + count, sums, std::plus(), int64_t{0}); });
-  }
-};
-
 }  // namespace
 
 void TestContext::Enqueue(std::function<void()> work) {
@@ -127,12 +101,6 @@ void TestContext::Enqueue(std::function<void()> work) {
 TestDeviceState& TestDevice() { return TestDeviceBackend::Instance().state; }
 
 void StartTestDevice() {
-  using Backend = QueuedBackend<TestQueue>;
-  static const std::array kernels{
-      RegisterActivations<Backend>(), RegisterArithmetic<Backend>(),
-      RegisterCast<Backend>(),        RegisterDropout<Backend>(),
-      RegisterFillKernels<Backend>(), RegisterMovementKernels<Backend>(),
-      RegisterImageKernels<Backend>()};
   ExportBuiltins<TestContext>();
   RegisterDeviceBackend(kTestDevice.type(), &TestDeviceBackend::Instance());
 }

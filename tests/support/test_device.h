@@ -33,7 +33,7 @@ struct TestDeviceState {
 // For a test that uses the device from one thread.
 TestDeviceState& TestDevice();
 
-// Registers the device, with two instances, and its kernels.
+// Registers the device, with two instances, and offers its kernels to nets.
 void StartTestDevice();
 
 }  // namespace c2bridge::test

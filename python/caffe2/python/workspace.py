@@ -5,7 +5,9 @@ Runs release the GIL. Every failure is a RuntimeError.
 """
 
 import contextlib
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from os import PathLike
 from typing import Any
 
 from google.protobuf.message import Message
@@ -90,9 +92,9 @@ def RootFolder() -> str:
     return _current().root_folder()
 
 
-def ResetWorkspace(root_folder: str | None = None) -> bool:
+def ResetWorkspace(root_folder: str | PathLike[str] | None = None) -> bool:
     """Drop every blob and net of the current workspace."""
-    _workspaces[_current_name] = _native.Workspace(root_folder or RootFolder())
+    _workspaces[_current_name] = _native.Workspace(str(root_folder or RootFolder()))
     return True
 
 
@@ -150,7 +152,7 @@ def RunNet(
         for _ in range(num_iter):
             _current().run_net(net_name)
     except RuntimeError:
-        if not allow_fail:
+        if not allow_fail or net_name not in Nets():
             raise
         return False
     return True
@@ -185,8 +187,14 @@ class Predictor:
         device: str | None = None,
         outputs: Iterable[str] = (),
     ) -> None:
+        for net in init_net, predict_net:
+            if isinstance(net, str | PathLike) and os.path.isfile(net):
+                raise RuntimeError(f"Predictor takes a file's bytes, not its path: {net}")
         self._native = _native.Predictor(
-            StringifyProto(init_net), StringifyProto(predict_net), device, list(outputs)
+            StringifyProto(init_net),
+            StringifyProto(predict_net),
+            device,
+            [outputs] if isinstance(outputs, str) else list(outputs),
         )
 
     @property
@@ -200,8 +208,6 @@ class Predictor:
 
     def run(self, inputs: Sequence[ArrayLike] | Mapping[str, ArrayLike]) -> list[NDArray[Any]]:
         """The outputs for a list of inputs, or for a dict of them by blob name."""
-        if isinstance(inputs, list | tuple):
-            return self._native.run_by_position(tuple(inputs))
-        if isinstance(inputs, Mapping):
+        if isinstance(inputs, dict | Mapping):
             return self._native.run_by_name(dict(inputs))
-        raise RuntimeError(f"run takes a list or a dict of arrays, not {type(inputs).__name__}")
+        return self._native.run_by_position(tuple(inputs))

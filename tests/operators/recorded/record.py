@@ -1,11 +1,14 @@
 """Runs the cases in domains/ through real Caffe2 and writes one .tsv file for each domain.
 
+Name domains to record only those.
+
 Run it with a Python that has Caffe2 (the torch 1.10.2 wheel). notation.py describes the format.
 """
 
 from __future__ import annotations
 
 import importlib
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -50,8 +53,8 @@ def record_domain(domain: str) -> None:
 
 def main() -> None:
     workspace.GlobalInit(["record"])
-    for module in sorted((HERE / "domains").glob("*.py")):
-        record_domain(module.stem)
+    for domain in sys.argv[1:] or sorted(path.stem for path in (HERE / "domains").glob("*.py")):
+        record_domain(domain)
 
 
 if __name__ == "__main__":
