@@ -10,6 +10,7 @@ import argparse
 import importlib
 import json
 import os
+import statistics
 import subprocess
 import sys
 import time
@@ -90,11 +91,9 @@ def main() -> int:
                 f"{name:50}{size:6}{theirs[key]:10.4g}{time_here:10.4g}{ratios[-1]:8.2f}",
                 flush=True,
             )
-    ratios.sort()
-    print(
-        f"{len(ratios)} cases: worst {ratios[0]:.2f}x, median {ratios[len(ratios) // 2]:.2f}x Caffe2"
-    )
-    return int(ratios[0] < 1)
+    worst, median = min(ratios), statistics.median(ratios)
+    print(f"{len(ratios)} cases: worst {worst:.2f}x, median {median:.2f}x Caffe2")
+    return int(worst < 1)
 
 
 if __name__ == "__main__":
