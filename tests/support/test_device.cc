@@ -22,7 +22,7 @@ class TestDeviceBackend final : public DeviceBackend {
 
   int device_count() override { return 2; }
 
-  std::unique_ptr<BaseContext> MakeContext(Device device) override {
+  std::unique_ptr<caffe2::BaseContext> MakeContext(Device device) override {
     return std::make_unique<TestContext>(device);
   }
 
