@@ -23,6 +23,9 @@ class ConvAlgorithm {
   }
 };
 
+// Adds the bias to the plan's result, and applies its Relu, on the calling thread.
+void FinishLayer(const ConvPlan& p);
+
 // A node's convolution: chooses an algorithm when the geometry changes, and keeps the packed
 // filter.
 class Convolution {
