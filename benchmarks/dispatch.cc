@@ -3,8 +3,11 @@
 #include <ATen/core/op_registration/op_registration.h>
 #include <benchmark/benchmark.h>
 
-#if __has_include(<ATen/ops/empty.h>)
+#if __has_include(<c10/core/InferenceMode.h>)
 #include <ATen/ops/empty.h>
+#include <c10/core/InferenceMode.h>
+// Without it, libtorch's calls would also pass through autograd.
+static const c10::InferenceMode inference;
 #endif
 
 #include <vector>

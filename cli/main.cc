@@ -12,6 +12,7 @@
 #include "c2bridge/cli/run.h"
 #include "c2bridge/core/library.h"
 #include "c2bridge/core/logging.h"
+#include "c2bridge/core/operator_registry.h"
 
 namespace c2bridge::cli {
 namespace {
@@ -19,7 +20,7 @@ namespace {
 constexpr const char* kRunExamples = R"(
 Examples:
   c2bridge run init_net.pb predict_net.pb input.npy
-  c2bridge run init_net.pb predict_net.pb ids=ids.npy lengths=lengths.npy --save scores.npy
+  c2bridge run model.minidb ids=ids.npy lengths=lengths.npy --save scores.npy
   c2bridge run init_net.pb predict_net.pb cat.jpg dog.png --labels synset.txt \
       --resize 256 --crop 224 --channels bgr --mean 104,117,123)";
 
@@ -60,11 +61,11 @@ void AddImageOptions(CLI::App& run, ImageOptions& image) {
 
 void AddRun(CLI::App& app, RunOptions& options, std::vector<std::string>& libraries) {
   CLI::App& run = *app.add_subcommand("run", "Run a net on arrays or images")->footer(kRunExamples);
-  run.add_option("init_net", options.init_net, "The net that fills the weights, binary or text")
+  run.add_option("files", options.files,
+                 "INIT_NET PREDICT_NET, binary or text, or one saved model; then the inputs, each "
+                 "as FILE or "
+                 "BLOB=FILE: .npy, PNG or JPEG. A net with one input runs once per file")
       ->required();
-  run.add_option("predict_net", options.predict_net, "The net to run, binary or text")->required();
-  run.add_option("inputs", options.inputs,
-                 "FILE or BLOB=FILE: .npy, PNG or JPEG. A net with one input runs once per file");
   AddList(run, "-o,--output", options.outputs, "A blob to return; by default the net's outputs");
   run.add_option("--labels", options.labels, "A text file with the name of each class on a line");
   run.add_option("--top", options.top, "How many classes to print")
@@ -90,6 +91,7 @@ int Main(int argc, char** argv) {
       *app.add_subcommand("ops", "List the operators, with their devices and schemas")->footer("");
   std::vector<std::string> types;
   ops.add_option("types", types, "Only these");
+  const CLI::Option* markdown = ops.add_flag("--markdown")->description("As a page of the manual");
   AddList(ops, "--load-library", libraries, "A shared library with your operators");
 
   CLI::App& config = *app.add_subcommand("config", "Print the flags to build C++ against c2bridge");
@@ -106,7 +108,8 @@ int Main(int argc, char** argv) {
   InitLogging();
   for (const std::string& library : libraries) LoadOperatorLibrary(library);
   if (ops) {
-    ListOperators(types);
+    (*markdown ? PrintOperatorReference
+               : ListOperators)(types.empty() ? caffe2::RegisteredOperators() : types);
   } else if (config) {
     if (*cflags) std::puts(CompilerFlags().c_str());
     if (*libs) std::puts(LinkerFlags().c_str());

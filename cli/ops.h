@@ -1,3 +1,4 @@
+// `c2bridge ops`.
 #pragma once
 
 #include <string>
@@ -5,7 +6,10 @@
 
 namespace c2bridge::cli {
 
-// `c2bridge ops`: a line for each of `types`, or for every operator if there are none.
+// A line for each type, with its devices and its schema.
 void ListOperators(const std::vector<std::string>& types);
+
+// docs/operators.md. It leaves out the devices, so that every build prints the same.
+void PrintOperatorReference(const std::vector<std::string>& types);
 
 }  // namespace c2bridge::cli

@@ -11,6 +11,7 @@
 #include "c2bridge/core/logging.h"
 #include "c2bridge/core/parallel.h"
 #include "c2bridge/predictor/predictor.h"
+#include "c2bridge/predictor/saved_model.h"
 #include "c2bridge/proto/net_io.h"
 
 namespace c2bridge::cli {
@@ -73,10 +74,16 @@ void Run(const RunOptions& options) {
   const auto labels =
       options.labels.empty() ? std::vector<std::string>() : ReadLabels(options.labels);
 
-  const std::vector<InputFile> files(options.inputs.begin(), options.inputs.end());
+  const bool is_saved_model = IsMiniDb(options.files.at(0));
+  C2B_CHECK(is_saved_model || options.files.size() >= 2,
+            "give an init net and a predict net, or one saved model");
+  const std::vector<InputFile> files(options.files.begin() + (is_saved_model ? 1 : 2),
+                                     options.files.end());
 
-  caffe2::NetDef init_net = ReadNet(options.init_net);
-  const Predictor predictor(std::move(init_net), ReadNet(options.predict_net), std::move(settings));
+  ModelNets nets = is_saved_model ? ReadSavedModel(options.files[0])
+                                  : ModelNets{ReadNet(options.files[0]), ReadNet(options.files[1])};
+  const Predictor predictor(std::move(nets.init_net), std::move(nets.predict_net),
+                            std::move(settings));
   const std::vector<std::string>& names = predictor.output_names();
   CheckSavePaths(options.save, names);
 

@@ -10,8 +10,8 @@ namespace c2bridge::cli {
 
 // See `c2bridge run --help`.
 struct RunOptions {
-  std::string init_net, predict_net;
-  std::vector<std::string> inputs, outputs, save;
+  std::vector<std::string> files;  // The model, then the inputs.
+  std::vector<std::string> outputs, save;
   std::string labels, device;
   std::optional<int> top, threads;
   bool json = false;

@@ -2,7 +2,8 @@ c2bridge_add_folder()
 
 # The descriptor set is what the Python package builds its message classes from.
 set(generated ${PROJECT_BINARY_DIR}/generated)
-set(stem ${generated}/c2bridge/proto/caffe2)
+set(folder ${generated}/c2bridge/proto)
+set(stem ${folder}/caffe2)
 set(C2BRIDGE_DESCRIPTOR_SET ${stem}.desc PARENT_SCOPE)
 file(MAKE_DIRECTORY ${generated})
 add_custom_command(
@@ -12,7 +13,13 @@ add_custom_command(
   COMMAND ${CMAKE_COMMAND} -DHEADER=${stem}.pb.h -P ${CMAKE_CURRENT_SOURCE_DIR}/AddOldAccessors.cmake
   DEPENDS caffe2.proto AddOldAccessors.cmake)
 
-add_library(c2bridge_messages OBJECT ${stem}.pb.cc)
+add_custom_command(
+  OUTPUT ${folder}/metanet.pb.cc ${folder}/metanet.pb.h
+  COMMAND protobuf::protoc -I${C2BRIDGE_INCLUDE_DIR} --cpp_out=${generated}
+          ${C2BRIDGE_INCLUDE_DIR}/c2bridge/proto/metanet.proto
+  DEPENDS metanet.proto ${stem}.pb.h)
+
+add_library(c2bridge_messages OBJECT ${stem}.pb.cc ${folder}/metanet.pb.cc)
 target_include_directories(c2bridge_messages SYSTEM PRIVATE ${generated})
 target_link_libraries(c2bridge_messages PRIVATE protobuf::libprotobuf)
 

@@ -1,9 +1,11 @@
 #include "c2bridge/predictor/predictor.h"
 
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "c2bridge/predictor/saved_model.h"
 #include "c2bridge/proto/net_io.h"
 #include "c2bridge/python/native/arrays.h"
 #include "c2bridge/python/native/bindings.h"
@@ -20,6 +22,16 @@ void Construct(Predictor* self, const nb::bytes& init_net, const nb::bytes& pred
   if (device) options.device = Device(*device);
   new (self) Predictor(ParseNet(init_bytes, "the init net"),
                        ParseNet(predict_bytes, "the predict net"), std::move(options));
+}
+
+// The init net, then the predict net. Both are small, since the weights stay in the file.
+nb::tuple SavedModelNets(const std::filesystem::path& path) {
+  const auto serialized = [](const caffe2::NetDef& net) {
+    const std::string bytes = net.SerializeAsString();
+    return nb::bytes(bytes.data(), bytes.size());
+  };
+  const ModelNets nets = ReadSavedModel(path);
+  return nb::make_tuple(serialized(nets.init_net), serialized(nets.predict_net));
 }
 
 // `names` is null for inputs that go by position.
@@ -57,6 +69,7 @@ nb::list RunByName(const Predictor& self, const nb::dict& values) {
 }  // namespace
 
 void BindPredictor(nb::module_& module) {
+  module.def("saved_model_nets", SavedModelNets);
   nb::class_<Predictor>(module, "Predictor")
       .def("__init__", Construct, nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
       .def_prop_ro("input_names", &Predictor::input_names)

@@ -3,7 +3,7 @@ import json
 
 import numpy as np
 import pytest
-from helpers import MODEL, NETS, c2bridge, demo_image, net
+from helpers import MODEL, NETS, ROOT, c2bridge, demo_image, net
 from PIL import ExifTags, Image, ImageOps
 
 EXPECTED = json.loads((MODEL / "expected.json").read_text())
@@ -118,6 +118,15 @@ def test_a_photo_is_turned_upright(orientation):
     Image.fromarray(np.uint8([[0, 40, 80], [120, 160, 200]])).save("x.jpg", exif=exif, quality=100)
     upright = ImageOps.exif_transpose(Image.open("x.jpg"))
     np.testing.assert_allclose(as_fed("x.jpg")[0, 0], np.asarray(upright), atol=2)
+
+
+def test_a_saved_model_takes_the_place_of_both_nets():
+    np.save("z.npy", np.float32([[1, 1]]))
+    np.save("a.npy", np.float32([[2, 3]]))
+    assert (
+        c2bridge("run", ROOT / "tests/models/exported.minidb", "z.npy", "a.npy")
+        == "y: float[1,1]\n  9\n"
+    )
 
 
 def test_inputs_by_name_and_a_summary():

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from helpers import MODEL, NETS, demo_image, net, python
+from helpers import MODEL, NETS, ROOT, demo_image, net, python
 
 from caffe2.python import workspace
 
@@ -30,6 +30,18 @@ def test_inputs_are_not_written_and_results_are_not_reused():
     (first,) = predictor.run([value])
     predictor.run([value * 5])
     assert (value.tolist(), first.tolist()) == ([-1, 1], [0, 1])
+
+
+def test_a_saved_model_opens():
+    predictor = workspace.Predictor.from_saved_model(ROOT / "tests/models/exported.minidb")
+    assert (predictor.input_names, predictor.output_names) == (["z", "a"], ["y"])
+    assert predictor.run([np.float32([[1, 1]]), np.float32([[2, 3]])])[0].tolist() == [[9]]
+    for path, message in (
+        (ROOT / "tests/models/blobs.minidb", "no nets"),
+        (NETS[0], "not a saved model"),
+    ):
+        with pytest.raises(RuntimeError, match=message):
+            workspace.Predictor.from_saved_model(path)
 
 
 def test_bad_calls_are_explained():

@@ -197,6 +197,11 @@ class Predictor:
             [outputs] if isinstance(outputs, str) else list(outputs),
         )
 
+    @classmethod
+    def from_saved_model(cls, path: str | PathLike[str], **options: Any) -> "Predictor":
+        """Open a minidb that Caffe2's predictor_exporter saved. The options are the same."""
+        return cls(*_native.saved_model_nets(path), **options)
+
     @property
     def input_names(self) -> list[str]:
         """The blobs that a list of inputs goes to. Weights are not among them."""
