@@ -5,34 +5,20 @@
 #include "c2bridge/c10_bridge/dispatch/dispatcher.h"
 #include "c2bridge/operators/cpu/gemm.h"
 #include "c2bridge/operators/cpu/strided_copy.h"
+#include "c2bridge/operators/nn/patches.h"
 
 namespace c2bridge::compat {
 namespace {
 
-// Calls `visit(index in the columns, index in the image)`, with -1 for the padding.
-template <class Visitor>
-void ForEachTap(const Patches& p, bool channels_last, const Visitor& visit) {
-  const int64_t rows =
-      ((p.height + p.pad_t + p.pad_b - (p.dilation_h * (p.kernel_h - 1)) - 1) / p.stride_h) + 1;
-  const int64_t columns =
-      ((p.width + p.pad_l + p.pad_r - (p.dilation_w * (p.kernel_w - 1)) - 1) / p.stride_w) + 1;
-  const int64_t taps = int64_t{p.kernel_h} * p.kernel_w;
-  for (int64_t plane = 0; plane < p.channels * taps; ++plane) {
-    const int64_t channel = plane / taps;
-    const int64_t tap = plane % taps;
-    for (int64_t row = 0, patch = 0; row < rows; ++row) {
-      const int64_t y = (row * p.stride_h) - p.pad_t + (tap / p.kernel_w * p.dilation_h);
-      int64_t x = (tap % p.kernel_w * p.dilation_w) - p.pad_l;
-      for (int64_t column = 0; column < columns; ++column, ++patch, x += p.stride_w) {
-        const int64_t pixel = (y * p.width) + x;
-        const int64_t source =
-            channels_last ? (pixel * p.channels) + channel : (channel * p.height * p.width) + pixel;
-        visit(channels_last ? (((patch * taps) + tap) * p.channels) + channel
-                            : (plane * rows * columns) + patch,
-              y >= 0 && y < p.height && x >= 0 && x < p.width ? source : -1);
-      }
-    }
-  }
+c2bridge::Patches OfOneImage(const Patches& p, bool channels_last) {
+  const auto slid = [](WindowAxis axis, int64_t tail) {
+    axis.output =
+        std::max<int64_t>(((axis.input + axis.head + tail - axis.reach()) / axis.stride) + 1, 0);
+    return axis;
+  };
+  return {1, p.channels, channels_last,
+          slid({p.height, 0, p.kernel_h, p.stride_h, p.dilation_h, p.pad_t}, p.pad_b),
+          slid({p.width, 0, p.kernel_w, p.stride_w, p.dilation_w, p.pad_l}, p.pad_r)};
 }
 
 }  // namespace
@@ -73,16 +59,12 @@ void Transpose(ScalarType type, ArrayRef<int> extents, ArrayRef<int> axes, const
 
 void ImageToColumns(const Patches& patches, bool channels_last, const float* image,
                     float* columns) {
-  ForEachTap(patches, channels_last,
-             [&](int64_t to, int64_t from) { columns[to] = from < 0 ? 0 : image[from]; });
+  Unfold(OfOneImage(patches, channels_last), image, columns);
 }
 
 void ColumnsToImage(const Patches& patches, bool channels_last, const float* columns,
                     float* image) {
-  std::fill_n(image, int64_t{patches.channels} * patches.height * patches.width, 0);
-  ForEachTap(patches, channels_last, [&](int64_t from, int64_t to) {
-    if (to >= 0) image[to] += columns[from];
-  });
+  Fold(OfOneImage(patches, channels_last), columns, image);
 }
 
 }  // namespace c2bridge::compat

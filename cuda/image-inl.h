@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "c2bridge/cuda/queued_backend.h"
+#include "c2bridge/operators/nn/bilinear.h"
 #include "c2bridge/operators/nn/lrn.h"
 #include "c2bridge/operators/nn/pool.h"
 #include "c2bridge/operators/nn/resample.h"
@@ -56,6 +57,7 @@ struct ResampleElement {
     const int64_t channel = TakeDigit(plane, p.depth);
     const int64_t column = p.columns.Source(TakeDigit(plane, p.columns.output));
     const int64_t row = p.rows.Source(TakeDigit(plane, p.rows.output));
+    plane = p.SourceFrame(plane);
     p.y[i] = row == AxisMap::kOutside || column == AxisMap::kOutside
                  ? p.fill
                  : p.x[(((((plane * p.rows.input) + row) * p.columns.input) + column) * p.depth) +
@@ -65,8 +67,27 @@ struct ResampleElement {
 
 template <class Backend>
 void RunResample(const ResamplePlan& p, typename Backend::Context& context) {
-  Backend::ForEach(p.planes * p.rows.output * p.columns.output * p.depth, ResampleElement{p},
-                   context);
+  Backend::ForEach(p.planes * p.frames.output * p.rows.output * p.columns.output * p.depth,
+                   ResampleElement{p}, context);
+}
+
+struct BilinearElement {
+  BilinearPlan p;
+
+  C2B_HOST_DEVICE void operator()(int64_t i) const {
+    int64_t plane = i;
+    const Blend across = p.columns.Source(TakeDigit(plane, p.columns.output));
+    const Blend down = p.rows.Source(TakeDigit(plane, p.rows.output));
+    const float* above = p.x + (((plane * p.rows.input) + down.low) * p.columns.input);
+    const float* below = p.x + (((plane * p.rows.input) + down.high) * p.columns.input);
+    p.y[i] = down.Of(across.Of(above[across.low], above[across.high]),
+                     across.Of(below[across.low], below[across.high]));
+  }
+};
+
+template <class Backend>
+void RunBilinear(const BilinearPlan& p, typename Backend::Context& context) {
+  Backend::ForEach(p.planes * p.rows.output * p.columns.output, BilinearElement{p}, context);
 }
 
 struct LrnElement {
@@ -95,8 +116,12 @@ template <class Backend>
 Builtins RegisterImageKernels() {
   constexpr DeviceType kDevice = Backend::kDevice;
   return Builtins()
-      .template kernel<RunPool<Backend>>(kDevice, {"MaxPool", "AveragePool"})
-      .template kernel<RunResample<Backend>>(kDevice, {"PadImage", "ResizeNearest"})
+      .template kernel<RunPool<Backend>>(
+          kDevice, {"MaxPool", "MaxPool1D", "MaxPool2D", "MaxPool3D", "AveragePool",
+                    "AveragePool1D", "AveragePool2D", "AveragePool3D"})
+      .template kernel<RunResample<Backend>>(
+          kDevice, {"PadImage", "ResizeNearest", "ResizeNearest3D", "UpsampleNearest"})
+      .template kernel<RunBilinear<Backend>>(kDevice, {"UpsampleBilinear"})
       .template kernel<RunLrn<Backend>>(kDevice, {"LRN"});
 }
 

@@ -126,10 +126,11 @@ Builtins RegisterMovementKernels() {
   constexpr DeviceType kDevice = Backend::kDevice;
   return Builtins()
       .template kernel<RunStridedCopy<Backend>>(
-          kDevice, {"Transpose", "NCHW2NHWC", "NHWC2NCHW", "ChannelShuffle", "Slice"})
-      .template kernel<RunPieces<ConcatPlan, Backend>>(kDevice, {"Concat"})
-      .template kernel<RunPieces<SplitPlan, Backend>>(kDevice, {"Split"})
-      .template kernel<RunGather<Backend>>(kDevice, {"Gather", "BatchGather"})
+          kDevice,
+          {"Transpose", "NCHW2NHWC", "NHWC2NCHW", "ChannelShuffle", "Slice", "SpatialNarrowAs"})
+      .template kernel<RunPieces<ConcatPlan, Backend>>(kDevice, {"Concat", "DepthConcat"})
+      .template kernel<RunPieces<SplitPlan, Backend>>(kDevice, {"Split", "DepthSplit"})
+      .template kernel<RunGather<Backend>>(kDevice, {"Gather", "BatchGather", "BatchPermutation"})
       .template kernel<RunEmbeddingBag<Backend>>(kDevice, {"SparseLengthsSum"});
 }
 

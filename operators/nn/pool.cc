@@ -1,6 +1,10 @@
 #include "c2bridge/operators/nn/pool.h"
 
+#include <cmath>
+
+#include "c2bridge/core/parallel.h"
 #include "c2bridge/operators/cpu/pooling.h"
+#include "c2bridge/operators/cpu/scratch.h"
 
 namespace c2bridge {
 namespace {
@@ -50,15 +54,60 @@ PoolPlan PlanMaxPool(const Tensor& x, const WindowArguments& arguments, bool glo
 
 void PoolCpu(const PoolPlan& p, CPUContext& /*context*/) { cpu::Pool(p); }
 
-std::string Schema(std::string_view name, std::string_view more = "") {
-  return Format("{}(Tensor X, {}, bool global_pooling=False{}) -> Tensor Y", name,
+// The p-norm of each window, from the mean of the powers.
+struct LpPoolPlan {
+  PoolPlan mean;
+  float p;
+};
+
+LpPoolPlan PlanLpPool(const Tensor& x, const WindowArguments& arguments, bool global_pooling,
+                      float p, Outputs out) {
+  return {PlanPool<false>(x, arguments, global_pooling, true, out), p};
+}
+
+// y = (factor * |x|) ^ exponent.
+void Raise(int64_t count, const float* x, float factor, float exponent, float* y) {
+  const auto apply = [&](const auto& power) {
+    ParallelFor(count, GrainFor(1), [=](int64_t begin, int64_t end) {
+      std::transform(x + begin, x + end, y + begin,
+                     [=](float value) { return power(factor * std::abs(value)); });
+    });
+  };
+  if (exponent == 2) return apply([](float value) { return value * value; });
+  if (exponent == 0.5F) return apply([](float value) { return std::sqrt(value); });
+  apply([=](float value) { return std::pow(value, exponent); });
+}
+
+void LpPoolCpu(const LpPoolPlan& plan, CPUContext& /*context*/) {
+  PoolPlan mean = plan.mean;
+  const auto count = [&](int64_t WindowAxis::* extent) {
+    return mean.planes * mean.depth * mean.window.Volume(extent);
+  };
+  const cpu::Scratch<float> powers(count(&WindowAxis::input));
+  Raise(count(&WindowAxis::input), mean.x, 1, plan.p, powers.data());
+  mean.x = powers.data();
+  cpu::Pool(mean);
+  const auto taps = static_cast<float>(mean.window.Volume(&WindowAxis::kernel));
+  Raise(count(&WindowAxis::output), mean.y, taps, 1 / plan.p, mean.y);
+}
+
+std::string Schema(std::string_view name, std::string_view rank, std::string_view more = "") {
+  return Format("{}{}(Tensor X, {}, bool global_pooling=False{}) -> Tensor Y", name, rank,
                 WindowArguments::Arguments(), more);
 }
 
-const auto pools = Builtins()
-                       .op(Schema("MaxPool"), Options().plan<PlanMaxPool>().kernel<PoolCpu>(kCPU))
-                       .op(Schema("AveragePool", ", bool count_include_pad=False"),
-                           Options().plan<PlanPool<false>>().kernel<PoolCpu>(kCPU));
+Builtins RegisterPools(std::string_view rank) {
+  return Builtins()
+      .op(Schema("MaxPool", rank), Options().plan<PlanMaxPool>().kernel<PoolCpu>(kCPU))
+      .op(Schema("AveragePool", rank, ", bool count_include_pad=False"),
+          Options().plan<PlanPool<false>>().kernel<PoolCpu>(kCPU));
+}
+
+// A rank in the name changes nothing.
+const std::array pools{RegisterPools(""), RegisterPools("1D"), RegisterPools("2D"),
+                       RegisterPools("3D")};
+const auto lp_pool = Builtins().op(Schema("LpPool", "", ", float p=2.0"),
+                                   Options().plan<PlanLpPool>().kernel<LpPoolCpu>(kCPU));
 
 }  // namespace
 }  // namespace c2bridge

@@ -5,6 +5,23 @@
 #include "c2bridge/operators/nn/window.h"
 
 namespace c2bridge {
+
+AxisMap AxisMap::Nearest(int64_t extent, float scale) {
+  const float scaled = static_cast<float>(extent) * scale;
+  C2B_CHECK(scale > 0 && scaled < kMaxElements, "cannot scale by {}", scale);
+  return {.kind = Kind::kNearest,
+          .input = extent,
+          .output = static_cast<int64_t>(scaled),
+          .scale = scale};
+}
+
+std::array<float, 2> ReadScales(const Tensor* given, std::array<float, 2> otherwise) {
+  if (given == nullptr) return otherwise;
+  C2B_CHECK(given->shape() == Shape{2}, "scales must have the shape [2]");
+  const Tensor host = given->OnHost();
+  return {host.read<float>()[0], host.read<float>()[1]};
+}
+
 namespace {
 
 // `map_axis(axis, extent)` gives the map of the rows, 0, and of the columns, 1.
@@ -55,20 +72,40 @@ ResamplePlan PlanPadImage(const Tensor& x, const Padding& padding, const PadMode
 
 ResamplePlan PlanResizeNearest(const Tensor& x, const Tensor* scales_input, float height_scale,
                                float width_scale, const Layout& layout, Outputs out) {
-  std::array scales{height_scale, width_scale};
-  if (scales_input != nullptr) {
-    C2B_CHECK(scales_input->shape() == Shape{2}, "scales must have the shape [2]");
-    std::copy_n(scales_input->OnHost().read<float>(), 2, scales.begin());
-  }
+  const std::array scales = ReadScales(scales_input, {height_scale, width_scale});
   const auto scale_axis = [&](int axis, int64_t extent) {
-    const float scaled = static_cast<float>(extent) * scales[axis];
-    C2B_CHECK(scales[axis] > 0 && scaled < kMaxElements, "cannot scale by {}", scales[axis]);
-    return AxisMap{.kind = AxisMap::Kind::kNearest,
-                   .input = extent,
-                   .output = static_cast<int64_t>(scaled),
-                   .scale = scales[axis]};
+    return AxisMap::Nearest(extent, scales[axis]);
   };
   return PlanResample(x, layout, 0, scale_axis, out);
+}
+
+// Scales the last three axes.
+ResamplePlan PlanNearestVolume(const Tensor& x, std::array<float, 3> scales, Outputs out) {
+  const Shape outer = x.shape().Sub(0, x.dim() - 3);
+  const AxisMap frames = AxisMap::Nearest(x.size(-3), scales[0]);
+  const AxisMap rows = AxisMap::Nearest(x.size(-2), scales[1]);
+  const AxisMap columns = AxisMap::Nearest(x.size(-1), scales[2]);
+  return {
+      .planes = outer.numel(),
+      .depth = 1,
+      .rows = rows,
+      .columns = columns,
+      .fill = 0,
+      .x = x.read<float>(),
+      .y = out.Make<float>(0, Shape(outer).Extend({frames.output, rows.output, columns.output})),
+      .frames = frames};
+}
+
+ResamplePlan PlanResizeNearest3D(const Tensor& x, float temporal_scale, float height_scale,
+                                 float width_scale, const Layout& layout, Outputs out) {
+  C2B_CHECK(!layout.channels_last, "order must be NCHW");
+  C2B_CHECK(x.dim() == 5, "X needs 5 dimensions, not {}", x.dim());
+  return PlanNearestVolume(x, {temporal_scale, height_scale, width_scale}, out);
+}
+
+ResamplePlan PlanUpsampleNearest(const Tensor& x, int64_t scale, Outputs out) {
+  C2B_CHECK(x.dim() >= 3, "X needs at least 3 dimensions, not {}", x.dim());
+  return PlanNearestVolume(x, {1, static_cast<float>(scale), static_cast<float>(scale)}, out);
 }
 
 void ResampleRow(const ResamplePlan& p, const int64_t* sources, const float* x, float* y) {
@@ -90,7 +127,8 @@ void ResampleCpu(const ResamplePlan& p, CPUContext& /*context*/) {
 
   const int64_t x_pitch = p.columns.input * p.depth;
   const int64_t y_pitch = p.columns.output * p.depth;
-  ParallelFor(p.planes * p.rows.output, GrainFor(y_pitch), [&](int64_t begin, int64_t end) {
+  const int64_t rows = p.planes * p.frames.output * p.rows.output;
+  ParallelFor(rows, GrainFor(y_pitch), [&](int64_t begin, int64_t end) {
     const float* previous = nullptr;
     for (int64_t row = begin; row < end; ++row) {
       float* y = p.y + (row * y_pitch);
@@ -100,7 +138,8 @@ void ResampleCpu(const ResamplePlan& p, CPUContext& /*context*/) {
         previous = nullptr;
         continue;
       }
-      const float* x = p.x + (((row / p.rows.output * p.rows.input) + source) * x_pitch);
+      const float* x =
+          p.x + (((p.SourceFrame(row / p.rows.output) * p.rows.input) + source) * x_pitch);
       if (x == previous) {
         std::copy_n(y - y_pitch, y_pitch, y);
       } else {
@@ -120,7 +159,12 @@ const auto resampling =
         .op("ResizeNearest(Tensor X, Tensor? scales, float height_scale=1.0, float "
             "width_scale=1.0, "
             R"(str order="NCHW") -> Tensor Y)",
-            Options().plan<PlanResizeNearest>().kernel<ResampleCpu>(kCPU).unmovedInputs({1}));
+            Options().plan<PlanResizeNearest>().kernel<ResampleCpu>(kCPU).unmovedInputs({1}))
+        .op("ResizeNearest3D(Tensor X, float temporal_scale=1.0, float height_scale=1.0, "
+            R"(float width_scale=1.0, str order="NCHW") -> Tensor Y)",
+            Options().plan<PlanResizeNearest3D>().kernel<ResampleCpu>(kCPU))
+        .op("UpsampleNearest(Tensor X, int scale=2) -> Tensor Y",
+            Options().plan<PlanUpsampleNearest>().kernel<ResampleCpu>(kCPU));
 
 }  // namespace
 }  // namespace c2bridge

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 
 #include "c2bridge/operators/builtin.h"
 
@@ -11,6 +12,8 @@ namespace c2bridge {
 struct AxisMap {
   enum class Kind : uint8_t { kConstantPad, kReflectPad, kEdgePad, kNearest };
   static constexpr int64_t kOutside = -1;
+
+  static AxisMap Nearest(int64_t extent, float scale);
 
   C2B_HOST_DEVICE int64_t Source(int64_t position) const {
     if (kind == Kind::kNearest) {
@@ -29,13 +32,23 @@ struct AxisMap {
   float scale;   // For resizing.
 };
 
-// x is [planes, rows.input, columns.input, depth]. With channels first, `depth` is 1.
+// The scales of the height and the width: those in the tensor, if there is one.
+std::array<float, 2> ReadScales(const Tensor* given, std::array<float, 2> otherwise);
+
+// x is [planes, frames.input, rows.input, columns.input, depth]. With channels first, `depth` is 1.
 struct ResamplePlan {
+  // The frame of x for one of y. Both are counted through all the planes.
+  C2B_HOST_DEVICE int64_t SourceFrame(int64_t frame) const {
+    if (frames.input == 1 && frames.output == 1) return frame;
+    return (frame / frames.output * frames.input) + frames.Source(frame % frames.output);
+  }
+
   int64_t planes, depth;
   AxisMap rows, columns;
   float fill;
   const float* x;
   float* y;
+  AxisMap frames{AxisMap::Kind::kNearest, 1, 1, 0, 1};
 };
 
 }  // namespace c2bridge

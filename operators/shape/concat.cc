@@ -128,15 +128,19 @@ void SplitCpu(const SplitPlan& p, CPUContext& /*context*/) {
   });
 }
 
-const auto concat =
-    Builtins()
-        .op(Format("Concat(Tensor[] X, {}) -> (Tensor Y, Tensor? split_info)",
-                   PieceAxis::kArguments),
-            Options().plan<PlanConcat>().kernel<ConcatCpu>(kCPU).placement(
-                c10::Placement::kShapeArithmeticOnHost))
-        .op(Format("Split(Tensor X, Tensor? split_input, int[] split=[], {}) -> Tensor[] Y",
-                   PieceAxis::kArguments),
-            Options().plan<PlanSplit>().kernel<SplitCpu>(kCPU).unmovedInputs({1}));
+Builtins Register(std::string_view prefix) {
+  return Builtins()
+      .op(Format("{}Concat(Tensor[] X, {}) -> (Tensor Y, Tensor? split_info)", prefix,
+                 PieceAxis::kArguments),
+          Options().plan<PlanConcat>().kernel<ConcatCpu>(kCPU).placement(
+              c10::Placement::kShapeArithmeticOnHost))
+      .op(Format("{}Split(Tensor X, Tensor? split_input, int[] split=[], {}) -> Tensor[] Y", prefix,
+                 PieceAxis::kArguments),
+          Options().plan<PlanSplit>().kernel<SplitCpu>(kCPU).unmovedInputs({1}));
+}
+
+const auto concat = Register("");
+const auto older_names = Register("Depth");
 
 }  // namespace
 }  // namespace c2bridge
