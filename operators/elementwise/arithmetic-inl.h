@@ -1,7 +1,6 @@
 #pragma once
 
 #include <type_traits>
-#include <utility>
 
 #include "c2bridge/operators/cpu/vector_math.h"
 #include "c2bridge/operators/elementwise/broadcast.h"
@@ -54,23 +53,6 @@ struct Div : Arithmetic<cpu::Combination::kDivide> {
   }
 };
 
-// NaN becomes 0 here, unlike in Relu: so it does in Caffe2.
-struct AddRelu : Arithmetic<cpu::Combination::kAddRelu> {
-  template <class T>
-  C2B_HOST_DEVICE T operator()(T a, T b) const {
-    const T sum = Add()(a, b);
-    return sum > 0 ? sum : 0;
-  }
-};
-
-template <class Binary>
-struct WithZero {
-  template <class T>
-  C2B_HOST_DEVICE T operator()(T x) const {
-    return Binary()(x, T{0});
-  }
-};
-
 struct PRelu : Arithmetic<cpu::Combination::kLeak> {
   using Types = TypeList<float>;
   C2B_HOST_DEVICE float operator()(float x, float slope) const { return x >= 0 ? x : slope * x; }
@@ -112,60 +94,23 @@ inline BinaryPlan PlanPRelu(const Tensor& x, const Tensor& slope, const Layout& 
   return PlanPerChannel(x, slope, layout, out);
 }
 
-struct SumPlan {
-  ArrayRef<Tensor> terms;
-  void* y;
-};
-
-inline SumPlan PlanSum(ArrayRef<Tensor> terms, Outputs out) {
-  C2B_CHECK(!terms.empty(), "it takes at least 1 input");
-  const Tensor& first = terms[0];
-  CheckType(functors::Add::Types{}, first.scalar_type());
-  for (const Tensor& term : terms) {
-    C2B_CHECK(term.scalar_type() == first.scalar_type() && term.shape() == first.shape(),
-              "the inputs must have one type and shape, not {} and {}", first, term);
-  }
-  return {terms, out.Make(0, first.scalar_type(), first.shape())};
-}
-
-// `Last` adds the last term.
-template <class Last, class Backend>
-void RunSum(const SumPlan& p, typename Backend::Context& context) {
-  const Tensor& first = p.terms[0];
-  Walk<2> walk;
-  walk.AddAxis(first.numel(), {1, 1});
-  VisitType(typename Last::Types{}, first.scalar_type(), [&]<class T> {
-    const T* partial = first.read<T>();
-    T* y = static_cast<T*>(p.y);
-    if (p.terms.size() == 1) {
-      Backend::Map(functors::WithZero<Last>(), walk.count, partial, y, context);
-      return;
-    }
-    for (const Tensor& term : p.terms.subspan(1, p.terms.size() - 2)) {
-      Backend::Broadcast(functors::Add(), walk, std::exchange(partial, y), term.read<T>(), y,
-                         context);
-    }
-    Backend::Broadcast(Last(), walk, partial, p.terms.back().read<T>(), y, context);
-  });
-}
-
-template <class Last, class Backend>
-Options Summing() {
-  return Options().plan<PlanSum>().kernel<RunSum<Last, Backend>>(Backend::kDevice).inplace(0, 0);
+inline BinaryPlan PlanRowMul(const Tensor& matrix, const Tensor& weights, Outputs out) {
+  CheckType(functors::Mul::Types{}, matrix.scalar_type());
+  return PlanPerRow(matrix, weights, out);
 }
 
 template <class Backend>
 Builtins RegisterArithmetic() {
-  const auto binary = [](std::string_view name) {
-    return Format("{}(Tensor A, Tensor B, {}) -> Tensor C", name, BroadcastRule::kArguments);
-  };
   return Builtins()
-      .op(binary("Add"), Binary<functors::Add, Backend>())
-      .op(binary("Sub"), Binary<functors::Sub, Backend>())
-      .op(binary("Mul"), Binary<functors::Mul, Backend>())
-      .op(binary("Div"), Binary<functors::Div, Backend>())
-      .op("Sum(Tensor[] X) -> Tensor Y", Summing<functors::Add, Backend>())
-      .op("SumRelu(Tensor[] X) -> Tensor Y", Summing<functors::AddRelu, Backend>())
+      .op(BinarySchema("Add"), Binary<functors::Add, Backend>())
+      .op(BinarySchema("Sub"), Binary<functors::Sub, Backend>())
+      .op(BinarySchema("Mul"), Binary<functors::Mul, Backend>())
+      .op(BinarySchema("Div"), Binary<functors::Div, Backend>())
+      .op("RowMul(Tensor matrix, Tensor weights) -> Tensor Y",
+          Options()
+              .plan<PlanRowMul>()
+              .kernel<RunBinary<functors::Mul, Backend>>(Backend::kDevice)
+              .inplace(0, 0))
       .op(R"(PRelu(Tensor X, Tensor slope, str order="NCHW") -> Tensor Y)",
           Options()
               .plan<PlanPRelu>()

@@ -31,8 +31,8 @@ Shape AlignLegacy(const Shape& a, const Shape& b, int64_t axis) {
   return aligned;
 }
 
-BinaryPlan PlanWalk(const Tensor& a, const Tensor& b, const Walk<2>& walk, const Shape& result,
-                    Outputs out) {
+BinaryPlan PlanWalk(const Tensor& a, const Tensor& b, const Walk<2>& walk, ScalarType type,
+                    const Shape& result, Outputs out) {
   C2B_CHECK(a.scalar_type() == b.scalar_type(), "the operands must have one type, not {} and {}",
             a.scalar_type(), b.scalar_type());
   return {.type = a.scalar_type(),
@@ -40,7 +40,7 @@ BinaryPlan PlanWalk(const Tensor& a, const Tensor& b, const Walk<2>& walk, const
           .a = a.read_raw(),
           .b = b.read_raw(),
           .b_count = b.numel(),
-          .y = out.Make(0, a.scalar_type(), result)};
+          .y = out.Make(0, type, result)};
 }
 
 }  // namespace
@@ -87,13 +87,30 @@ Walk<2> BroadcastWalk(const Shape& a, const Shape& b, const Shape& result) {
   return walk;
 }
 
+std::string BinarySchema(std::string_view name) {
+  return Format("{}(Tensor A, Tensor B, {}) -> Tensor C", name, BroadcastRule::kArguments);
+}
+
 BinaryPlan PlanBroadcast(const Tensor& a, const Tensor& b, const BroadcastRule& rule, Outputs out) {
+  return PlanBroadcastTo(a.scalar_type(), a, b, rule, out);
+}
+
+BinaryPlan PlanBroadcastTo(ScalarType type, const Tensor& a, const Tensor& b,
+                           const BroadcastRule& rule, Outputs out) {
   if (rule.is_legacy || a.shape() == b.shape()) {
     const Shape aligned = rule.is_legacy ? AlignLegacy(a.shape(), b.shape(), rule.axis) : b.shape();
-    return PlanWalk(a, b, BroadcastWalk(a.shape(), aligned, a.shape()), a.shape(), out);
+    return PlanWalk(a, b, BroadcastWalk(a.shape(), aligned, a.shape()), type, a.shape(), out);
   }
   const Shape result = BroadcastShapes(a.shape(), b.shape());
-  return PlanWalk(a, b, BroadcastWalk(a.shape(), b.shape(), result), result, out);
+  return PlanWalk(a, b, BroadcastWalk(a.shape(), b.shape(), result), type, result, out);
+}
+
+BinaryPlan PlanPerRow(const Tensor& a, const Tensor& b, Outputs out) {
+  C2B_CHECK(a.dim() >= 1 && b.numel() == a.size(0), "expected one value for each row of {}, not {}",
+            a, b);
+  const Shape whole{b.numel(), a.shape().Sub(1, a.dim()).numel()};
+  return PlanWalk(a, b, BroadcastWalk(whole, {b.numel(), 1}, whole), a.scalar_type(), a.shape(),
+                  out);
 }
 
 BinaryPlan PlanPerChannel(const Tensor& a, const Tensor& b, const Layout& layout, Outputs out) {
@@ -102,7 +119,8 @@ BinaryPlan PlanPerChannel(const Tensor& a, const Tensor& b, const Layout& layout
             "expected one value, or one for each of {}, not {}", Counted(view.channels, "channel"),
             b);
   const Shape whole{view.outer, view.channels, view.inner};
-  return PlanWalk(a, b, BroadcastWalk(whole, {b.numel(), 1}, whole), a.shape(), out);
+  return PlanWalk(a, b, BroadcastWalk(whole, {b.numel(), 1}, whole), a.scalar_type(), a.shape(),
+                  out);
 }
 
 }  // namespace c2bridge

@@ -19,7 +19,7 @@ struct BroadcastRule {
 };
 
 struct BinaryPlan {
-  ScalarType type;
+  ScalarType type;  // Of the operands.
   Walk<2> walk;
   const void* a;
   const void* b;
@@ -32,7 +32,15 @@ Shape BroadcastShapes(const Shape& a, const Shape& b);
 // The shapes of `a` and `b` are aligned with the end of `result`, and broadcast to it.
 Walk<2> BroadcastWalk(const Shape& a, const Shape& b, const Shape& result);
 
+// The schema of an operator with two operands and a BroadcastRule.
+std::string BinarySchema(std::string_view name);
+
 BinaryPlan PlanBroadcast(const Tensor& a, const Tensor& b, const BroadcastRule& rule, Outputs out);
+// With a result of another type than the operands'.
+BinaryPlan PlanBroadcastTo(ScalarType type, const Tensor& a, const Tensor& b,
+                           const BroadcastRule& rule, Outputs out);
+// B holds one value for each position of A's first axis.
+BinaryPlan PlanPerRow(const Tensor& a, const Tensor& b, Outputs out);
 // B holds one value, or one for each channel of A.
 BinaryPlan PlanPerChannel(const Tensor& a, const Tensor& b, const Layout& layout, Outputs out);
 

@@ -27,6 +27,12 @@ struct UnaryPlan {
   void* y;
 };
 
+template <class Functor>
+UnaryPlan<Functor> PlanUnary(const Functor& f, const Tensor& x, Outputs out) {
+  CheckType(TypesOfFunctor<Functor>(), x.scalar_type());
+  return {f, x.scalar_type(), x.numel(), x.read_raw(), out.Make(0, x.scalar_type(), x.shape())};
+}
+
 template <class Functor, class = std::make_index_sequence < std::is_empty_v<Functor>
                                      ? 0
                                      : sizeof(Functor) / sizeof(float) >> struct UnaryPlanner;
@@ -37,9 +43,7 @@ struct UnaryPlanner<Functor, std::index_sequence<kField...>> {
   using Field = float;
 
   static UnaryPlan<Functor> Plan(const Tensor& x, Field<kField>... fields, Outputs out) {
-    CheckType(TypesOfFunctor<Functor>(), x.scalar_type());
-    return {Functor{fields...}, x.scalar_type(), x.numel(), x.read_raw(),
-            out.Make(0, x.scalar_type(), x.shape())};
+    return PlanUnary(Functor{fields...}, x, out);
   }
 };
 
@@ -50,10 +54,11 @@ void RunUnary(const UnaryPlan<Functor>& p, typename Backend::Context& context) {
   });
 }
 
-template <class Functor, class Backend>
+// An operator that checks its arguments, or has some that are not floats, brings its own plan.
+template <class Functor, class Backend, auto kPlanner = UnaryPlanner<Functor>::Plan>
 Options Unary() {
   return Options()
-      .plan<UnaryPlanner<Functor>::Plan>()
+      .plan<kPlanner>()
       .template kernel<RunUnary<Functor, Backend>>(Backend::kDevice)
       .inplace(0, 0);
 }

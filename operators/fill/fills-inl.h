@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <type_traits>
 
 #include "c2bridge/operators/common/element_bits.h"
 #include "c2bridge/operators/common/random.h"
@@ -20,40 +21,109 @@ struct FillElement {
   }
 };
 
+template <class T>
+FillElement<T> FillerFor(const ConstantFillPlan& p) {
+  FillElement<T> fill{0, p.value_is_on_host ? nullptr : static_cast<const T*>(p.value),
+                      static_cast<T*>(p.y)};
+  if (p.value_is_on_host) std::memcpy(&fill.value, p.value, sizeof(T));
+  return fill;
+}
+
 template <class Backend>
 void RunConstantFill(const ConstantFillPlan& p, typename Backend::Context& context) {
   if (p.type == c10::kString) {  // Only the host can have made such an output.
     std::fill_n(static_cast<std::string*>(p.y), p.count, *static_cast<const std::string*>(p.value));
     return;
   }
-  VisitElementBits(p.type, [&]<class T> {
-    FillElement<T> fill{0, p.value_is_on_host ? nullptr : static_cast<const T*>(p.value),
-                        static_cast<T*>(p.y)};
-    if (p.value_is_on_host) std::memcpy(&fill.value, p.value, sizeof(T));
-    Backend::ForEach(p.count, fill, context);
+  VisitElementBits(p.type, [&]<class T> { Backend::ForEach(p.count, FillerFor<T>(p), context); });
+}
+
+template <class T>
+struct DiagonalElement {
+  FillElement<T> fill;
+  int64_t step;
+
+  C2B_HOST_DEVICE void operator()(int64_t i) const { fill(i * step); }
+};
+
+template <class Backend>
+void RunDiagonalFill(const DiagonalFillPlan& p, typename Backend::Context& context) {
+  VisitElementBits(p.fill.type, [&]<class T> {
+    Backend::ForEach(p.fill.count, FillElement<T>{0, nullptr, static_cast<T*>(p.fill.y)}, context);
+    Backend::ForEach((p.fill.count + p.step - 1) / p.step,
+                     DiagonalElement<T>{FillerFor<T>(p.fill), p.step}, context);
   });
 }
 
+template <class T>
+struct RangeElement {
+  RangePlan p;
+
+  C2B_HOST_DEVICE void operator()(int64_t i) const {
+    if constexpr (std::is_integral_v<T>) {
+      using Bits = std::make_unsigned_t<T>;  // The product may overflow, though the sum fits.
+      static_cast<T*>(p.y)[i] =
+          static_cast<T>(static_cast<Bits>(p.whole_start) +
+                         (static_cast<Bits>(i) * static_cast<Bits>(p.whole_step)));
+    } else {
+      static_cast<T*>(p.y)[i] =
+          static_cast<T>(p.start) + (static_cast<T>(i) * static_cast<T>(p.step));
+    }
+  }
+};
+
+template <class Backend>
+void RunRange(const RangePlan& p, typename Backend::Context& context) {
+  VisitType(RangeTypes{}, p.type,
+            [&]<class T> { Backend::ForEach(p.count, RangeElement<T>{p}, context); });
+}
+
+struct RandomIntegerElement {
+  RandomIntegerPlan p;
+  RandomStream random;
+
+  C2B_HOST_DEVICE void operator()(int64_t i) const {
+    // One draw has 24 bits, too few for every int32.
+    const double fraction = random.Uniform(2 * i) + (random.Uniform((2 * i) + 1) * 0x1p-24);
+    p.y[i] = static_cast<int32_t>(p.min +
+                                  static_cast<int64_t>(fraction * static_cast<double>(p.choices)));
+  }
+};
+
+template <class Backend>
+void RunRandomIntegers(const RandomIntegerPlan& p, typename Backend::Context& context) {
+  Backend::ForEach(p.count, RandomIntegerElement{p, RandomStream(context.NextRandomKey())},
+                   context);
+}
+
+template <class T>
 struct RandomElement {
   RandomFillPlan p;
   RandomStream random;
 
   C2B_HOST_DEVICE void operator()(int64_t i) const {
-    p.y[i] = p.offset + (p.scale * (p.is_normal ? random.Normal(i) : random.Uniform(i)));
+    static_cast<T*>(p.y)[i] =
+        p.offset + (p.scale * (p.is_normal ? random.Normal(i) : random.Uniform(i)));
   }
 };
 
 template <class Backend>
 void RunRandomFill(const RandomFillPlan& p, typename Backend::Context& context) {
-  Backend::ForEach(p.count, RandomElement{p, RandomStream(context.NextRandomKey())}, context);
+  VisitType(TypeList<float, Half>{}, p.type, [&]<class T> {
+    Backend::ForEach(p.count, RandomElement<T>{p, RandomStream(context.NextRandomKey())}, context);
+  });
 }
 
 template <class Backend>
 Builtins RegisterFillKernels() {
   return Builtins()
-      .kernel<RunConstantFill<Backend>>(Backend::kDevice, {"ConstantFill"})
+      .kernel<RunConstantFill<Backend>>(Backend::kDevice, {"ConstantFill", "Float16ConstantFill"})
+      .template kernel<RunDiagonalFill<Backend>>(Backend::kDevice, {"DiagonalFill"})
+      .template kernel<RunRange<Backend>>(Backend::kDevice, {"Range", "RangeFill"})
+      .template kernel<RunRandomIntegers<Backend>>(Backend::kDevice, {"UniformIntFill"})
       .template kernel<RunRandomFill<Backend>>(
-          Backend::kDevice, {"UniformFill", "GaussianFill", "XavierFill", "MSRAFill"});
+          Backend::kDevice,
+          {"UniformFill", "Float16UniformFill", "GaussianFill", "XavierFill", "MSRAFill"});
 }
 
 }  // namespace c2bridge

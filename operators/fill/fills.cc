@@ -1,5 +1,6 @@
 #include "c2bridge/operators/fill/fills.h"
 
+#include <algorithm>
 #include <cmath>
 #include <type_traits>
 
@@ -55,24 +56,118 @@ ConstantFillPlan PlanConstantFill(const Tensor* like, const Tensor* given, const
           .y = out.Make(0, type, result)};
 }
 
+struct HalfConstant : Constant {
+  static HalfConstant Bind(const c10::IValue& value) {
+    return {Constant::Bind(value, {c10::kHalf})};
+  }
+};
+
+ConstantFillPlan PlanHalfConstantFill(IntArrayRef shape, const HalfConstant& constant,
+                                      Outputs out) {
+  return PlanConstantFill(nullptr, nullptr, {.given = shape}, constant, out);
+}
+
+DiagonalFillPlan PlanDiagonalFill(const Tensor* like, const FillShape& shape,
+                                  const Constant& constant, Outputs out) {
+  C2B_CHECK(!constant.tensor.IsType<std::string>(), "a diagonal cannot hold strings");
+  const Shape result = shape.For(like);
+  C2B_CHECK(result.rank() == 2 ||
+                (result.rank() > 2 && std::ranges::count(result, result[0]) == result.rank()),
+            "the shape must have 2 dimensions, or more that are all equal, not {}", result);
+  const ConstantFillPlan fill =
+      PlanConstantFill(nullptr, nullptr, {.given = result}, constant, out);
+  int64_t step = 0;
+  for (const int64_t stride : StridesOf(result)) step += stride;
+  return {fill, step};
+}
+
+template <class T>
+T OnlyValueOf(const Tensor& tensor) {
+  C2B_CHECK(tensor.numel() == 1, "expected one value, not {}", tensor);
+  return *tensor.OnHost().read<T>();
+}
+
+// As in Caffe2, and unlike in NumPy, integers that count down leave out a last, partial step, and
+// give `start` if `stop` is less than one step above it.
+template <class T>
+int64_t RangeLength(T start, T stop, T step) {
+  C2B_CHECK(step != 0, "the step must not be 0");
+  constexpr const char* kTooLong = "the range from {} to {} is too long";
+  if constexpr (std::is_integral_v<T>) {
+    int64_t span = 0;
+    C2B_CHECK(!__builtin_sub_overflow(stop, start, &span) && span != INT64_MIN, kTooLong, start,
+              stop);
+    return std::max<int64_t>((span / step) + (span % step > 0 ? 1 : 0), 0);
+  } else {
+    const T length = std::max<T>(std::ceil((stop - start) / step), 0);
+    C2B_CHECK(length <= static_cast<T>(kMaxElements), kTooLong, start, stop);
+    return static_cast<int64_t>(length);
+  }
+}
+
+// A lone input is the stop.
+RangePlan PlanRange(const Tensor& first, const Tensor* second, const Tensor* third, Outputs out) {
+  RangePlan p{.type = first.scalar_type()};
+  VisitType(RangeTypes{}, p.type, [&]<class T> {
+    const T start = second != nullptr ? OnlyValueOf<T>(first) : 0;
+    const T step = third != nullptr ? OnlyValueOf<T>(*third) : 1;
+    p.count = RangeLength(start, OnlyValueOf<T>(second != nullptr ? *second : first), step);
+    if constexpr (std::is_integral_v<T>) {
+      p.whole_start = start;
+      p.whole_step = step;
+    } else {
+      p.start = start;
+      p.step = step;
+    }
+  });
+  p.y = out.Make(0, p.type, {p.count});
+  return p;
+}
+
+RangePlan PlanRangeFill(const Tensor* like, const FillShape& shape, Outputs out) {
+  const Shape result = shape.For(like);
+  return {.type = c10::kFloat,
+          .count = result.numel(),
+          .start = 0,
+          .step = 1,
+          .y = out.Make<float>(0, result)};
+}
+
 RandomFillPlan PlanRandom(bool is_normal, float offset, float scale, const Shape& shape,
-                          Outputs out) {
-  return {is_normal, offset, scale, shape.numel(), out.Make<float>(0, shape)};
+                          Outputs out, ScalarType type = c10::kFloat) {
+  return {is_normal, offset, scale, shape.numel(), type, out.Make(0, type, shape)};
+}
+
+// Inputs replace the arguments `min` and `max`, and may empty the result.
+template <class T>
+void ReadBounds(const Tensor* low, const Tensor* high, T& min, T& max, Shape& result) {
+  if (low == nullptr) {
+    C2B_CHECK(min < max, "min must be below max, not {} and {}", min, max);
+  } else {
+    C2B_CHECK(high != nullptr, "min and max must both be inputs, of one element each");
+    min = OnlyValueOf<T>(*low);
+    max = OnlyValueOf<T>(*high);
+    if (min > max && result.rank() > 0) result[0] = 0;  // No value lies between them.
+  }
 }
 
 RandomFillPlan PlanUniformFill(const Tensor* like, const Tensor* low, const Tensor* high,
                                const FillShape& shape, float min, float max, Outputs out) {
   Shape result = shape.For(like);
-  if (low == nullptr) {
-    C2B_CHECK(min < max, "min must be below max, not {} and {}", min, max);
-  } else {
-    C2B_CHECK(high != nullptr && low->numel() == 1 && high->numel() == 1,
-              "min and max must both be inputs, of one element each");
-    min = *low->OnHost().read<float>();
-    max = *high->OnHost().read<float>();
-    if (min > max && result.rank() > 0) result[0] = 0;  // No value lies between them.
-  }
+  ReadBounds(low, high, min, max, result);
   return PlanRandom(false, min, max - min, result, out);
+}
+
+RandomFillPlan PlanHalfUniformFill(IntArrayRef shape, float min, float max, Outputs out) {
+  C2B_CHECK(min < max, "min must be below max, not {} and {}", min, max);
+  return PlanRandom(false, min, max - min, shape, out, c10::kHalf);
+}
+
+RandomIntegerPlan PlanUniformIntFill(const Tensor* like, const Tensor* low, const Tensor* high,
+                                     const FillShape& shape, int min, int max, Outputs out) {
+  Shape result = shape.For(like);
+  ReadBounds(low, high, min, max, result);
+  return {min, int64_t{max} - min + 1, result.numel(), out.Make<int32_t>(0, result)};
 }
 
 RandomFillPlan PlanGaussianFill(const Tensor* like, const FillShape& shape, float mean, float std,
@@ -111,6 +206,18 @@ const auto fills =
         .op(Schema("UniformFill", ", Tensor? min_input, Tensor? max_input",
                    ", float min=0.0, float max=1.0"),
             Options().plan<PlanUniformFill>().unmovedInputs({0, 1, 2}))
+        .op(Schema("UniformIntFill", ", Tensor? min_input, Tensor? max_input",
+                   ", int min=0, int max=1"),
+            Options().plan<PlanUniformIntFill>().unmovedInputs({0, 1, 2}))
+        .op("Float16ConstantFill(int[] shape=[], Any value=None) -> Tensor Y",
+            Options().plan<PlanHalfConstantFill>())
+        .op("Float16UniformFill(int[] shape=[], float min=0.0, float max=1.0) -> Tensor Y",
+            Options().plan<PlanHalfUniformFill>())
+        .op(Schema("DiagonalFill", "", ", Any value=None, Any dtype=None"),
+            Options().plan<PlanDiagonalFill>().unmovedInputs({0}))
+        .op("Range(Tensor start, Tensor? stop, Tensor? step) -> Tensor Y",
+            Options().plan<PlanRange>().unmovedInputs({0, 1, 2}))
+        .op(Schema("RangeFill", "", ""), Options().plan<PlanRangeFill>().unmovedInputs({0}))
         .op(Schema("GaussianFill", "", ", float mean=0.0, float std=1.0"),
             Options().plan<PlanGaussianFill>().unmovedInputs({0}))
         .op(Schema("XavierFill", "", ""), Options().plan<PlanXavierFill>().unmovedInputs({0}))

@@ -1,4 +1,5 @@
 // Fills whose values are an argument: how an init net stores weights.
+#include <algorithm>
 #include <type_traits>
 
 #include "c2bridge/operators/common/copy.h"
@@ -53,6 +54,17 @@ struct TypedValues {
   Tensor tensor;
 };
 
+// `values`, where its one string holds the bytes.
+struct ByteValues {
+  static ByteValues Bind(ArrayRef<std::string> values) {
+    C2B_CHECK(values.size() == 1, "values must hold 1 string, not {}", values.size());
+    const Tensor tensor({std::ssize(values[0])}, c10::kByte);
+    std::ranges::copy(values[0], tensor.write<uint8_t>());
+    return {tensor};
+  }
+  Tensor tensor;
+};
+
 template <class Given>
 CopyPlan PlanGivenFill(const Tensor* input, const FillShape& shape, const Given& values,
                        Outputs out) {
@@ -73,6 +85,14 @@ std::string Schema(std::string_view name, std::string_view more = "") {
 const auto given_fills =
     Builtins()
         .op(Schema("GivenTensorFill", ", Any dtype=None"), GivenFill<TypedValues>())
+        .op(Schema("GivenTensorDoubleFill"), GivenFill<Values<double>>())
+        .op(Schema("GivenTensorBoolFill"), GivenFill<Values<bool>>())
+        .op(Schema("GivenTensorStringFill"), GivenFill<Values<std::string>>())
+        .op(Schema("GivenTensorInt16Fill"), GivenFill<Values<int16_t>>())
+        .op(Format(
+                "GivenTensorByteStringToUInt8Fill(Tensor? like, {}, str[] values=[]) -> Tensor Y",
+                FillShape::kArguments),
+            GivenFill<ByteValues>())
         .op(Schema("GivenTensorIntFill"), GivenFill<Values<int32_t>>())
         .op(Schema("GivenTensorInt64Fill"), GivenFill<Values<int64_t>>());
 

@@ -75,11 +75,35 @@ INSTANTIATE_TEST_SUITE_P(
     Operators, RandomTest,
     testing::Values(
         Distribution{"Uniform", "y = UniformFill(ones) min=-1.0 max=5.0", -1, 5, 2, 36.0 / 12},
+        Distribution{"Half",
+                     "h = Float16UniformFill() shape=[9999,10] min=-1.0 max=5.0; y = Cast(h)", -1,
+                     5, 2, 36.0 / 12},
+        Distribution{"Integers", "i = UniformIntFill(ones) min=-1 max=3; y = Cast(i)", -1, 3, 1, 2},
+        Distribution{"AllIntegers",
+                     "i = UniformIntFill(ones) min=-2147483648 max=2147483647; y = Cast(i)",
+                     -0x1p31, 0x1p31, 0, 0x1p64 / 12},
+        Distribution{"Unique", "i = UniqueUniformFill() shape=[20000] min=0 max=60000; y = Cast(i)",
+                     0, 6e4, 3e4, 3e8},
+        Distribution{
+            "Weighted",
+            "w = ConstantFill() shape=[50000,4] value=2.0; i = WeightedSample(w); y = Cast(i)", 0,
+            3, 1.5, 1.25},
+        Distribution{"Cumulative",
+                     "c = GivenTensorFill() shape=[3] values=[1.0,1.0,4.0]; i = "
+                     "WeightedMultiSampling(c ones); y = Cast(i)",
+                     0, 2, 1.5, 0.75},
         Distribution{"Gaussian", "y = GaussianFill(ones) mean=3.0 std=2.0", -kAny, kAny, 3, 4},
         Distribution{"Xavier", "y = XavierFill(ones)", -0.07746, 0.07746, 0, 1.0 / 500},
         Distribution{"Msra", "y = MSRAFill(ones)", -kAny, kAny, 0, 2.0 / 200},
         Distribution{"Dropout", "y mask = Dropout(ones) ratio=0.2 is_test=0", 0, 1.25, 1, 0.25}),
     [](const auto& test) { return test.param.name; });
+
+TEST(UniqueDraws, NeverRepeat) {
+  Bench bench;
+  bench.Run("y = UniqueUniformFill() shape=[6] min=-2 max=3");
+  std::sort(bench["y"].write<int32_t>(), bench["y"].write<int32_t>() + 6);
+  EXPECT_TENSOR(bench["y"], "int32[6] -2 -1 0 1 2 3");
+}
 
 TEST(DropoutMask, MarksWhatIsKept) {
   Bench bench;
