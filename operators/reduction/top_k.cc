@@ -1,0 +1,152 @@
+// The largest values, in descending order. Equal ones keep their order, and NaN is the largest.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <functional>
+#include <numeric>
+#include <span>
+
+#include "c2bridge/core/parallel.h"
+#include "c2bridge/operators/builtin.h"
+#include "c2bridge/operators/cpu/scratch.h"
+
+namespace c2bridge {
+namespace {
+
+// A value above its position, as one integer that is larger for whichever comes first.
+using Key = uint64_t;
+
+Key KeyOf(float value, int64_t position) {
+  constexpr uint32_t kSign = 1U << 31U;
+  const auto bits = std::bit_cast<uint32_t>(value + 0.0F);  // The sum is never -0.
+  const uint32_t ordered = (bits & kSign) != 0 ? ~bits : bits | kSign;
+  return (Key{std::isnan(value) ? ~0U : ordered} << 32U) | ~static_cast<uint32_t>(position);
+}
+
+int64_t PositionOf(Key key) { return ~static_cast<uint32_t>(key); }
+
+// Calls `take(rank, position)` for the largest k of `size` values that are `stride` apart.
+template <class Take>
+void SelectLargest(const float* x, int64_t size, int64_t stride, int64_t k, const Take& take) {
+  // Candidates gather until they are pruned to k. The last of those then bars most other values.
+  const int64_t capacity = std::min(size, (2 * k) + 8);
+  const cpu::Scratch<Key> keys(capacity);
+  const auto prune = [&](int64_t count) {
+    std::nth_element(keys.data(), keys.data() + k - 1, keys.data() + count, std::greater<>());
+  };
+  int64_t count = 0;
+  float bar = NAN;
+  for (int64_t i = 0; i < size; ++i) {
+    if (x[i * stride] <= bar) continue;
+    if (count == capacity) {
+      prune(std::exchange(count, k));
+      bar = x[PositionOf(keys[k - 1]) * stride];
+    }
+    keys[count++] = KeyOf(x[i * stride], i);
+  }
+  if (count > k) prune(count);
+  std::sort(keys.data(), keys.data() + k, std::greater<>());
+  for (int64_t rank = 0; rank < k; ++rank) take(rank, PositionOf(keys[rank]));
+}
+
+int64_t CheckedSize(const Tensor& x, int64_t axis) {
+  C2B_CHECK(x.size(axis) <= UINT32_MAX, "the axis must have fewer than 2^32 elements, not {}",
+            x.size(axis));
+  return x.size(axis);
+}
+
+// x is [outer, size, inner]. Where k exceeds the size, the results end in 0 at position -1.
+struct TopKPlan {
+  int64_t outer, size, inner, k;
+  const float* x;
+  float* values;
+  int64_t *indices, *flat_indices;
+};
+
+TopKPlan PlanTopK(const Tensor& x, const Tensor* k_input, int64_t k, int64_t signed_axis,
+                  Outputs out) {
+  if (k == -1 && k_input != nullptr) {
+    C2B_CHECK(k_input->numel() == 1, "K must hold one value, not {}", *k_input);
+    k = *k_input->OnHost().read<int64_t>();
+  }
+  C2B_CHECK(k >= 1 && k <= INT32_MAX, "k must be between 1 and {}, not {}", INT32_MAX, k);
+  const int axis = x.canonical_axis_index(signed_axis);
+  Shape shape = x.shape();
+  shape[axis] = k;
+  return {.outer = x.size_to_dim(axis),
+          .size = CheckedSize(x, axis),
+          .inner = x.size_from_dim(axis + 1),
+          .k = k,
+          .x = x.read<float>(),
+          .values = out.Make<float>(0, shape),
+          .indices = out.Make<int64_t>(1, shape),
+          .flat_indices = out.Make<int64_t>(2, {shape.numel()})};
+}
+
+void TopKOfRun(const TopKPlan& p, int64_t run) {
+  const int64_t source = (run / p.inner * p.size * p.inner) + (run % p.inner);
+  const int64_t target = (run / p.inner * p.k * p.inner) + (run % p.inner);
+  const auto take = [&](int64_t rank, int64_t position) {
+    const int64_t from = position < 0 ? -1 : source + (position * p.inner);
+    const int64_t to = target + (rank * p.inner);
+    p.values[to] = position < 0 ? 0 : p.x[from];
+    p.indices[to] = position;
+    if (p.flat_indices != nullptr) p.flat_indices[to] = from;
+  };
+  if (p.size > 0) SelectLargest(p.x + source, p.size, p.inner, std::min(p.k, p.size), take);
+  for (int64_t rank = p.size; rank < p.k; ++rank) take(rank, -1);
+}
+
+void TopKCpu(const TopKPlan& p, CPUContext& /*context*/) {
+  ParallelFor(p.outer * p.inner, GrainFor(p.size), [&](int64_t begin, int64_t end) {
+    for (int64_t run = begin; run < end; ++run) TopKOfRun(p, run);
+  });
+}
+
+// Each row has a k of its own, and the results follow one another.
+struct FlexibleTopKPlan {
+  int64_t size;
+  Tensor ks;
+  const float* x;
+  float* values;
+  int64_t* indices;
+};
+
+FlexibleTopKPlan PlanFlexibleTopK(const Tensor& x, const Tensor& k, Outputs out) {
+  const int64_t size = CheckedSize(x, -1);
+  const int64_t rows = x.size_to_dim(x.dim() - 1);
+  C2B_CHECK(k.numel() == rows, "K must have a value for each of {}, not {}", Counted(rows, "row"),
+            k);
+  const Tensor ks = k.OnHost();
+  int64_t total = 0;
+  for (const int64_t each : std::span(ks.read<int64_t>(), rows)) {
+    C2B_CHECK(each >= 1 && each <= size, "k must be between 1 and {}, not {}", size, each);
+    total += each;
+  }
+  return {size, ks, x.read<float>(), out.Make<float>(0, {total}), out.Make<int64_t>(1, {total})};
+}
+
+void FlexibleTopKCpu(const FlexibleTopKPlan& p, CPUContext& /*context*/) {
+  const int64_t* ks = p.ks.read<int64_t>();
+  ParallelFor(p.ks.numel(), GrainFor(p.size), [&](int64_t begin, int64_t end) {
+    int64_t next = std::accumulate(ks, ks + begin, int64_t{0});
+    for (int64_t row = begin; row < end; next += ks[row++]) {
+      const float* x = p.x + (row * p.size);
+      SelectLargest(x, p.size, 1, ks[row], [&](int64_t rank, int64_t position) {
+        p.values[next + rank] = x[position];
+        p.indices[next + rank] = position;
+      });
+    }
+  });
+}
+
+const auto top_k =
+    Builtins()
+        .op("TopK(Tensor X, Tensor? K, int k=-1, int axis=-1) -> "
+            "(Tensor values, Tensor indices, Tensor? flat_indices)",
+            Options().plan<PlanTopK>().kernel<TopKCpu>(kCPU).unmovedInputs({1}))
+        .op("FlexibleTopK(Tensor X, Tensor K) -> (Tensor values, Tensor indices)",
+            Options().plan<PlanFlexibleTopK>().kernel<FlexibleTopKCpu>(kCPU).unmovedInputs({1}));
+
+}  // namespace
+}  // namespace c2bridge
