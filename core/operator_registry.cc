@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "c2bridge/core/logging.h"
+#include "c2bridge/core/nested_nets.h"
 #include "c2bridge/core/operator.h"
 #include "c2bridge/core/operator_error.h"
 #include "c2bridge/core/placement.h"
@@ -56,6 +57,13 @@ bool Exists(const OperatorDef& def) {
   return std::ranges::any_of(CandidateTypes(def), [](const std::string& type) {
     return !CopyOfEntry(type).creators.empty();
   });
+}
+
+void CollectUnknown(const NetDef& net, std::set<std::string>& unknown) {
+  for (const OperatorDef& op : net.op()) {
+    if (!Exists(op)) unknown.insert(c2bridge::Quoted(op.type()));
+    for (const auto& nested : c2bridge::NestedNets(op)) CollectUnknown(*nested, unknown);
+  }
 }
 
 OperatorCreator ChooseCreator(const OperatorDef& def, DeviceType wanted) {
@@ -114,11 +122,7 @@ OperatorCreator FindOperatorCreator(DeviceType device, std::string_view type) {
 
 void CheckOperatorsExist(c10::ArrayRef<const NetDef*> nets) {
   std::set<std::string> unknown;
-  for (const NetDef* net : nets) {
-    for (const OperatorDef& op : net->op()) {
-      if (!Exists(op)) unknown.insert(c2bridge::Quoted(op.type()));
-    }
-  }
+  for (const NetDef* net : nets) CollectUnknown(*net, unknown);
   C2B_CHECK(unknown.empty(), "{}: {}", c2bridge::Counted(unknown.size(), "unknown operator"),
             c2bridge::Join(unknown));
 }

@@ -8,6 +8,7 @@
 #include "c2bridge/core/device_backend.h"
 #include "c2bridge/core/error.h"
 #include "c2bridge/core/logging.h"
+#include "c2bridge/core/nested_nets.h"
 #include "c2bridge/proto/caffe2.pb.h"
 
 namespace c2bridge {
@@ -51,6 +52,7 @@ void MoveNet(c10::Device device, caffe2::NetDef& net) {
   SetDevice(device, *net.mutable_device_option());
   for (caffe2::OperatorDef& op : *net.mutable_op()) {
     SetDevice(device, *op.mutable_device_option());
+    ParseNestedNets(op);
     for (caffe2::Argument& argument : *op.mutable_arg()) {
       if (argument.has_n()) MoveNet(device, *argument.mutable_n());
       for (caffe2::NetDef& nested : *argument.mutable_nets()) MoveNet(device, nested);

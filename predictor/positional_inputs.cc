@@ -9,6 +9,7 @@
 
 #include "c2bridge/c10_bridge/operator_catalog.h"
 #include "c2bridge/core/data_flow.h"
+#include "c2bridge/core/nested_nets.h"
 #include "c2bridge/proto/caffe2.pb.h"
 
 namespace c2bridge {
@@ -21,6 +22,22 @@ bool IsPlaceholder(const Tensor& tensor) {
   const Tensor host = tensor.OnHost();
   return std::ranges::all_of(std::span(static_cast<const char*>(host.read_raw()), host.nbytes()),
                              [](char byte) { return byte == 0; });
+}
+
+std::vector<int> WeightPositions(const caffe2::OperatorDef& op) {
+  return FindTraits(op.type()).value_or(c10::OperatorTraits{}).weights;
+}
+
+// The blobs that layers within the nets of `op` take as weights.
+void CollectNestedWeights(const caffe2::OperatorDef& op, std::set<std::string>& names) {
+  for (const auto& net : NestedNets(op)) {
+    for (const caffe2::OperatorDef& inner : net->op()) {
+      for (const int position : WeightPositions(inner)) {
+        if (position < inner.input_size()) names.insert(inner.input(position));
+      }
+      CollectNestedWeights(inner, names);
+    }
+  }
 }
 
 // Where a value comes from, weights aside.
@@ -39,6 +56,7 @@ class Finder {
 
   void NeedsData(const std::string& name) { demands_.push_back(OriginOf(name)); }
 
+  // Valid as long as this is.
   std::set<std::string_view> FilledInputs() {
     const bool has_unfilled = !std::ranges::all_of(
         ReadBeforeWritten(*net_), [&](const std::string& name) { return weights_->HasBlob(name); });
@@ -58,21 +76,25 @@ class Finder {
   const Origin& OriginOf(const std::string& name) {
     const auto [entry, is_new] = origins_.try_emplace(name);
     if (is_new)
-      entry->second = weights_->HasBlob(name) ? Origin{.filled = {name}} : Origin{.is_fed = true};
+      entry->second =
+          weights_->HasBlob(name) ? Origin{.filled = {entry->first}} : Origin{.is_fed = true};
     return entry->second;
   }
 
   void Visit(const caffe2::OperatorDef& op) {
-    const std::vector<int> weight_positions =
-        FindTraits(op.type()).value_or(c10::OperatorTraits{}).weights;
+    const std::vector<int> weight_positions = WeightPositions(op);
+    std::set<std::string> nested_weights;
+    CollectNestedWeights(op, nested_weights);
+    const Footprint footprint = FootprintOf(op);  // Its reads start with the inputs.
     Origin merged;
-    for (int position = 0; position < op.input_size(); ++position) {
-      const Origin& origin = OriginOf(op.input(position));
-      if (std::ranges::count(weight_positions, position) != 0) {
+    for (int position = 0; position < std::ssize(footprint.reads); ++position) {
+      const std::string& operand = footprint.reads[position];
+      const Origin& origin = OriginOf(operand);
+      if (std::ranges::count(weight_positions, position) != 0 || nested_weights.contains(operand)) {
         parameters_.insert(origin.filled.begin(), origin.filled.end());
         continue;
       }
-      if (!weight_positions.empty()) NeedsData(op.input(position));
+      if (!weight_positions.empty()) NeedsData(operand);
       merged.is_fed |= origin.is_fed;
       for (const std::string_view name : origin.filled) {
         if (std::ranges::count(merged.filled, name) == 0) merged.filled.push_back(name);
@@ -80,7 +102,7 @@ class Finder {
     }
     // A layer's data has been asked for above, so its result needs no further tracing.
     if (merged.is_fed || !weight_positions.empty()) merged = {.is_fed = true};
-    for (const std::string& name : op.output()) origins_[name] = merged;
+    for (const std::string& name : footprint.writes) origins_[name] = merged;
   }
 
   // Which of the filled blobs behind one value is data, if that is clear.
@@ -109,7 +131,7 @@ class Finder {
 
   const caffe2::NetDef* net_;
   const caffe2::Workspace* weights_;
-  std::map<std::string_view, Origin> origins_;
+  std::map<std::string, Origin> origins_;  // The views in this class are of its keys.
   std::set<std::string_view> parameters_;
   std::vector<Origin> demands_;
 };

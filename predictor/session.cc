@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "c2bridge/c10_bridge/operator_catalog.h"
-#include "c2bridge/core/data_flow.h"
+#include "c2bridge/core/nested_nets.h"
 #include "c2bridge/core/operator_error.h"
 #include "c2bridge/core/scope_exit.h"
 #include "c2bridge/proto/caffe2.pb.h"
@@ -17,11 +17,13 @@ Session::Session(const std::shared_ptr<const caffe2::NetDef>& def, const caffe2:
                  const std::vector<std::string>& fed_names,
                  const std::vector<std::string>& output_names)
     : weights_(&weights), scope_(&weights) {
-  const std::vector<std::string> read_first = ReadBeforeWritten(*def);
-  const std::set<std::string_view> inputs(read_first.begin(), read_first.end());
-  std::set<std::string_view> written;
-  for (const caffe2::OperatorDef& op : def->op())
-    written.insert(op.output().begin(), op.output().end());
+  const Footprint footprint = FootprintOf(*def);
+  const std::set<std::string>& written = footprint.writes;
+  std::set<std::string_view> inputs(footprint.reads.begin(), footprint.reads.end());
+  // Where a branch is not taken, the earlier value shows through.
+  for (const std::string& name : footprint.skippable_writes) {
+    if (weights.HasBlob(name)) inputs.insert(name);
+  }
 
   // A legacy class may share its input's memory with its output, which a later node then writes.
   may_alias_weights_ = !std::ranges::all_of(def->op(), [](const caffe2::OperatorDef& op) {
@@ -30,8 +32,8 @@ Session::Session(const std::shared_ptr<const caffe2::NetDef>& def, const caffe2:
   for (const std::string& name : fed_names) {
     feeds_.push_back({scope_.CreateLocalBlob(name), written.contains(name) || may_alias_weights_});
   }
-  for (const std::string_view name : written) {
-    if (!inputs.contains(name)) scope_.CreateLocalBlob(std::string(name));
+  for (const std::string& name : written) {
+    if (!inputs.contains(name)) scope_.CreateLocalBlob(name);
     has_state_ |= weights.HasBlob(name) && scope_.GetBlob(name) == weights.GetBlob(name);
   }
   net_ = std::make_unique<caffe2::NetBase>(def, &scope_);

@@ -17,6 +17,8 @@ LAYERS = [
     "python",
 ]
 HEAVY = ("google/", "c2bridge/proto/", "oneapi/", "hwy/", "glog/", "fmt/", "sstream")
+# Tuned routines, and the operators that work on nets, workspaces and files.
+EXEMPT = ("cpu", "control", "storage")
 
 
 def sources(folder):
@@ -51,7 +53,9 @@ def test_a_folder_includes_only_from_those_before_it(layer):
 
 
 def test_operator_files_see_no_heavy_header():
-    files = [path for path in sources("operators") + sources("cuda") if path.parent.name != "cpu"]
+    files = [
+        path for path in sources("operators") + sources("cuda") if path.parent.name not in EXEMPT
+    ]
     assert files
     for path in files:
         assert not [name for name in reachable(path, set()) if name.startswith(HEAVY)], path
