@@ -12,13 +12,13 @@ struct PackedWeights::Pack {
   bool IsOf(const Source& source, const std::string& wanted_format) const {
     return stamp == source.stamp && format == wanted_format &&
            (!stamp.exposed ||
-            (std::ssize(original) == source.count &&
-             std::memcmp(original.data(), source.data, original.size() * sizeof(float)) == 0));
+            (original.size() == source.bytes.size() &&
+             std::memcmp(original.data(), source.bytes.data(), original.size()) == 0));
   }
 
   Stamp stamp;
   std::string format;
-  std::vector<float> original;  // Only of an exposed weight, whose stamp proves nothing.
+  std::vector<std::byte> original;  // Only of an exposed weight, whose stamp proves nothing.
   Tensor values;
 };
 
@@ -56,22 +56,22 @@ class SharedPacks {
 
 }  // namespace
 
-const float* PackedWeights::Get(const Source& source, const std::string& format, int64_t count,
-                                FunctionRef<void(float*)> pack) {
-  if (pack_ && pack_->IsOf(source, format)) return pack_->values.read<float>();
+const Tensor& PackedWeights::Values(const Source& source, const std::string& format,
+                                    ScalarType type, int64_t count,
+                                    FunctionRef<void(const Tensor&)> fill) {
+  if (pack_ && pack_->IsOf(source, format)) return pack_->values;
 
   std::shared_ptr<const Pack> shared =
       SharedPacks::Instance().Find(source.stamp.storage_id, format);
   if (!shared || !shared->IsOf(source, format)) {
-    auto fresh =
-        std::make_shared<Pack>(Pack{source.stamp, format, {}, Tensor({count}, c10::kFloat)});
-    if (source.stamp.exposed) fresh->original.assign(source.data, source.data + source.count);
-    pack(fresh->values.write<float>());
+    auto fresh = std::make_shared<Pack>(Pack{source.stamp, format, {}, Tensor({count}, type)});
+    if (source.stamp.exposed) fresh->original.assign(source.bytes.begin(), source.bytes.end());
+    fill(fresh->values);
     shared = std::move(fresh);
     SharedPacks::Instance().Add(shared);
   }
   pack_ = std::move(shared);
-  return pack_->values.read<float>();
+  return pack_->values;
 }
 
 }  // namespace c2bridge::cpu

@@ -10,20 +10,6 @@
 namespace c2bridge {
 namespace {
 
-// The axis along which pieces lie: `axis` if it is given, and otherwise that of an image's
-// channels.
-struct PieceAxis {
-  static constexpr std::string_view kArguments =
-      R"(int? axis=None, bool add_axis=False, str order="NCHW")";
-  static PieceAxis Bind(std::optional<int64_t> axis, bool add_axis, const Layout& layout) {
-    if (axis) return {*axis, add_axis};
-    return {layout.channels_last ? 3 : 1, false};
-  }
-
-  int64_t axis;
-  bool is_extra;  // Whether the pieces lack this axis.
-};
-
 Shape Without(const Shape& shape, int axis) {
   return shape.Sub(0, axis).Extend(shape.Sub(axis + 1, shape.rank()));
 }
@@ -34,27 +20,6 @@ bool MatchExcept(const Shape& a, const Shape& b, int skipped) {
     if (axis != skipped && a[axis] != b[axis]) return false;
   }
   return true;
-}
-
-ConcatPlan PlanConcat(ArrayRef<Tensor> pieces, const PieceAxis& along, Outputs out) {
-  C2B_CHECK(!pieces.empty(), "it takes at least 1 input");
-  const Tensor& first = pieces[0];
-  const int axis = CanonicalAxis(along.axis, first.dim() + (along.is_extra ? 1 : 0));
-  auto* extents = out.MakeOnHost<int32_t>(1, {std::ssize(pieces)});
-  int64_t total = 0;
-  for (const Tensor& piece : pieces) {
-    C2B_CHECK(piece.scalar_type() == first.scalar_type() &&
-                  MatchExcept(piece.shape(), first.shape(), along.is_extra ? -1 : axis),
-              "cannot join {} and {} along axis {}", first, piece, axis);
-    static_cast<void>(piece.read_raw());  // Rejects a tensor that was never given values.
-    const int64_t extent = along.is_extra ? 1 : piece.size(axis);
-    total = Shape{total + extent}.numel();
-    if (extents != nullptr) *extents++ = static_cast<int32_t>(extent);
-  }
-  const Shape outer = first.shape().Sub(0, axis);
-  const Shape inner = first.shape().Sub(axis + (along.is_extra ? 0 : 1), first.dim());
-  void* whole = out.Make(0, first.scalar_type(), outer.Append(total).Extend(inner));
-  return {first.scalar_type(), outer.numel(), total * inner.numel(), whole, pieces};
 }
 
 SplitPlan PlanSplit(const Tensor& x, const Tensor* split_input, IntArrayRef split,
@@ -110,15 +75,6 @@ void ForEachPart(const Plan& p, const Copy& copy) {
   }
 }
 
-void ConcatCpu(const ConcatPlan& p, CPUContext& /*context*/) {
-  VisitMovableType(p.type, [&]<class T> {
-    ForEachPart(p, [&](const Tensor& piece, int64_t in_piece, int64_t in_whole, int64_t length) {
-      std::copy_n(static_cast<const T*>(piece.read_raw()) + in_piece, length,
-                  static_cast<T*>(p.whole) + in_whole);
-    });
-  });
-}
-
 void SplitCpu(const SplitPlan& p, CPUContext& /*context*/) {
   VisitMovableType(p.type, [&]<class T> {
     ForEachPart(p, [&](const Tensor& piece, int64_t in_piece, int64_t in_whole, int64_t length) {
@@ -143,4 +99,35 @@ const auto concat = Register("");
 const auto older_names = Register("Depth");
 
 }  // namespace
+
+ConcatPlan PlanConcat(ArrayRef<Tensor> pieces, const PieceAxis& along, Outputs out) {
+  C2B_CHECK(!pieces.empty(), "it takes at least 1 input");
+  const Tensor& first = pieces[0];
+  const int axis = CanonicalAxis(along.axis, first.dim() + (along.is_extra ? 1 : 0));
+  auto* extents = out.MakeOnHost<int32_t>(1, {std::ssize(pieces)});
+  int64_t total = 0;
+  for (const Tensor& piece : pieces) {
+    C2B_CHECK(piece.scalar_type() == first.scalar_type() &&
+                  MatchExcept(piece.shape(), first.shape(), along.is_extra ? -1 : axis),
+              "cannot join {} and {} along axis {}", first, piece, axis);
+    static_cast<void>(piece.read_raw());  // Rejects a tensor that was never given values.
+    const int64_t extent = along.is_extra ? 1 : piece.size(axis);
+    total = Shape{total + extent}.numel();
+    if (extents != nullptr) *extents++ = static_cast<int32_t>(extent);
+  }
+  const Shape outer = first.shape().Sub(0, axis);
+  const Shape inner = first.shape().Sub(axis + (along.is_extra ? 0 : 1), first.dim());
+  void* whole = out.Make(0, first.scalar_type(), outer.Append(total).Extend(inner));
+  return {first.scalar_type(), outer.numel(), total * inner.numel(), whole, pieces};
+}
+
+void ConcatCpu(const ConcatPlan& p, CPUContext& /*context*/) {
+  VisitMovableType(p.type, [&]<class T> {
+    ForEachPart(p, [&](const Tensor& piece, int64_t in_piece, int64_t in_whole, int64_t length) {
+      std::copy_n(static_cast<const T*>(piece.read_raw()) + in_piece, length,
+                  static_cast<T*>(p.whole) + in_whole);
+    });
+  });
+}
+
 }  // namespace c2bridge

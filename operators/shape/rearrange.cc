@@ -18,6 +18,42 @@ StridedCopyPlan PlanView(const Tensor& x, const Shape& extents, const Shape& str
   return {x.scalar_type(), walk, offset, x.read_raw(), out.Make(0, x.scalar_type(), result)};
 }
 
+template <bool kToChannelsLast>
+StridedCopyPlan PlanLayoutChange(const Tensor& x, Outputs out) {
+  C2B_CHECK(x.dim() >= 3, "X needs at least 3 dimensions, not {}", x.dim());
+  Shape in_order;
+  for (int axis = 0; axis < x.dim(); ++axis) in_order.push_back(axis);
+  const Layout from{.channels_last = !kToChannelsLast};
+  const Layout to{.channels_last = kToChannelsLast};
+  return PlanTranspose(x, to.Compose(0, from.channel_axis(in_order), from.Spatial(in_order)), out);
+}
+
+// A negative bound counts from one past the end, so that -1 is the end: for starts too.
+int64_t SliceBound(int64_t bound, int64_t extent) {
+  C2B_CHECK(bound >= -extent - 1, "the bound {} is out of range for an extent of {}", bound,
+            extent);
+  return bound < 0 ? extent + 1 + bound : std::min(bound, extent);
+}
+
+template <auto kPlanner>
+Options Viewing() {
+  return Options().plan<kPlanner>().template kernel<StridedCopyCpu>(kCPU);
+}
+
+const auto rearranging =
+    Builtins()
+        .op("Transpose(Tensor X, int[] axes=[]) -> Tensor Y", Viewing<PlanTranspose>())
+        .op("NCHW2NHWC(Tensor X) -> Tensor Y", Viewing<PlanLayoutChange<true>>())
+        .op("NHWC2NCHW(Tensor X) -> Tensor Y", Viewing<PlanLayoutChange<false>>())
+        .op(R"(ChannelShuffle(Tensor X, int group=1, str order="NCHW") -> Tensor Y)",
+            Viewing<PlanChannelShuffle>())
+        .op("Slice(Tensor X, Tensor? starts_input, Tensor? ends_input, int[] starts=[], "
+            "int[] ends=[]) -> Tensor Y",
+            Viewing<PlanSlice>().unmovedInputs({1, 2}).placement(
+                c10::Placement::kShapeArithmeticOnHost));
+
+}  // namespace
+
 StridedCopyPlan PlanTranspose(const Tensor& x, IntArrayRef axes, Outputs out) {
   Shape all;
   for (int axis = 0; axis < x.dim(); ++axis) all.push_back(axis);
@@ -34,16 +70,6 @@ StridedCopyPlan PlanTranspose(const Tensor& x, IntArrayRef axes, Outputs out) {
   return PlanView(x, extents, strides, 0, extents, out);
 }
 
-template <bool kToChannelsLast>
-StridedCopyPlan PlanLayoutChange(const Tensor& x, Outputs out) {
-  C2B_CHECK(x.dim() >= 3, "X needs at least 3 dimensions, not {}", x.dim());
-  Shape in_order;
-  for (int axis = 0; axis < x.dim(); ++axis) in_order.push_back(axis);
-  const Layout from{.channels_last = !kToChannelsLast};
-  const Layout to{.channels_last = kToChannelsLast};
-  return PlanTranspose(x, to.Compose(0, from.channel_axis(in_order), from.Spatial(in_order)), out);
-}
-
 StridedCopyPlan PlanChannelShuffle(const Tensor& x, int64_t group, const Layout& layout,
                                    Outputs out) {
   const auto [outer, channels, inner] = layout.View(x.shape());
@@ -52,13 +78,6 @@ StridedCopyPlan PlanChannelShuffle(const Tensor& x, int64_t group, const Layout&
   const int64_t members = channels / group;
   return PlanView(x, {outer, members, group, inner}, {channels * inner, inner, members * inner, 1},
                   0, x.shape(), out);
-}
-
-// A negative bound counts from one past the end, so that -1 is the end: for starts too.
-int64_t SliceBound(int64_t bound, int64_t extent) {
-  C2B_CHECK(bound >= -extent - 1, "the bound {} is out of range for an extent of {}", bound,
-            extent);
-  return bound < 0 ? extent + 1 + bound : std::min(bound, extent);
 }
 
 StridedCopyPlan PlanSlice(const Tensor& x, const Tensor* starts_input, const Tensor* ends_input,
@@ -89,22 +108,4 @@ void StridedCopyCpu(const StridedCopyPlan& p, CPUContext& /*context*/) {
   cpu::StridedCopy(p.type, p.walk, p.x, p.offset, p.y);
 }
 
-template <auto kPlanner>
-Options Viewing() {
-  return Options().plan<kPlanner>().template kernel<StridedCopyCpu>(kCPU);
-}
-
-const auto rearranging =
-    Builtins()
-        .op("Transpose(Tensor X, int[] axes=[]) -> Tensor Y", Viewing<PlanTranspose>())
-        .op("NCHW2NHWC(Tensor X) -> Tensor Y", Viewing<PlanLayoutChange<true>>())
-        .op("NHWC2NCHW(Tensor X) -> Tensor Y", Viewing<PlanLayoutChange<false>>())
-        .op(R"(ChannelShuffle(Tensor X, int group=1, str order="NCHW") -> Tensor Y)",
-            Viewing<PlanChannelShuffle>())
-        .op("Slice(Tensor X, Tensor? starts_input, Tensor? ends_input, int[] starts=[], "
-            "int[] ends=[]) -> Tensor Y",
-            Viewing<PlanSlice>().unmovedInputs({1, 2}).placement(
-                c10::Placement::kShapeArithmeticOnHost));
-
-}  // namespace
 }  // namespace c2bridge

@@ -1,4 +1,6 @@
 // Operators that keep a tensor's values and their order, and Shape.
+#include "c2bridge/operators/shape/reshape.h"
+
 #include <algorithm>
 #include <optional>
 
@@ -35,25 +37,6 @@ Shape ResolveExtents(const Tensor& x, Shape shape) {
 template <class T>
 void WriteExtents(const Shape& shape, int output, Outputs out) {
   if (T* extents = out.MakeOnHost<T>(output, {shape.rank()})) std::ranges::copy(shape, extents);
-}
-
-CopyPlan PlanReshape(const Tensor& x, const Tensor* new_shape, std::optional<IntArrayRef> shape,
-                     Outputs out) {
-  C2B_CHECK(shape.has_value() == (new_shape == nullptr),
-            "the shape must be given once, as an argument or as the second input");
-  const Shape result = ResolveExtents(x, shape ? Shape(*shape) : ReadExtents(*new_shape));
-  if (new_shape != nullptr && new_shape->IsType<int32_t>()) {
-    WriteExtents<int32_t>(x.shape(), 1, out);
-  } else {
-    WriteExtents<int64_t>(x.shape(), 1, out);
-  }
-  return PlanCopyAs(x, result, out);
-}
-
-CopyPlan PlanFlatten(const Tensor& x, int64_t axis, Outputs out) {
-  C2B_CHECK(axis >= 0 && axis <= x.dim(), "axis must be 0 to {}, not {}", x.dim(), axis);
-  const int at = static_cast<int>(axis);
-  return PlanCopyAs(x, {x.size_to_dim(at), x.size_from_dim(at)}, out);
 }
 
 CopyPlan PlanFlattenToVec(const Tensor& x, Outputs out) {
@@ -119,4 +102,24 @@ const auto reshaping =
             Options().plan<PlanShape>().catchAllKernel<DoNothing>().unmovedInputs({0}));
 
 }  // namespace
+
+CopyPlan PlanReshape(const Tensor& x, const Tensor* new_shape, std::optional<IntArrayRef> shape,
+                     Outputs out) {
+  C2B_CHECK(shape.has_value() == (new_shape == nullptr),
+            "the shape must be given once, as an argument or as the second input");
+  const Shape result = ResolveExtents(x, shape ? Shape(*shape) : ReadExtents(*new_shape));
+  if (new_shape != nullptr && new_shape->IsType<int32_t>()) {
+    WriteExtents<int32_t>(x.shape(), 1, out);
+  } else {
+    WriteExtents<int64_t>(x.shape(), 1, out);
+  }
+  return PlanCopyAs(x, result, out);
+}
+
+CopyPlan PlanFlatten(const Tensor& x, int64_t axis, Outputs out) {
+  C2B_CHECK(axis >= 0 && axis <= x.dim(), "axis must be 0 to {}, not {}", x.dim(), axis);
+  const int at = static_cast<int>(axis);
+  return PlanCopyAs(x, {x.size_to_dim(at), x.size_from_dim(at)}, out);
+}
+
 }  // namespace c2bridge

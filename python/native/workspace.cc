@@ -64,6 +64,7 @@ void Feed(GuardedWorkspace& self, const std::string& name, nb::handle value,
   });
 }
 
+// An Int8 tensor comes with its scale and zero point, in a tuple.
 nb::object Fetch(GuardedWorkspace& self, const std::string& name) {
   auto value =
       self.WithoutGil([&](const caffe2::Workspace& ws) -> std::variant<Tensor, std::string> {
@@ -76,7 +77,10 @@ nb::object Fetch(GuardedWorkspace& self, const std::string& name) {
       });
   if (const auto* text = std::get_if<std::string>(&value))
     return nb::bytes(text->data(), text->size());
-  return ToArray(std::get<Tensor>(std::move(value)));
+  const auto quantization = std::get<Tensor>(value).quantization();
+  nb::object array = ToArray(std::get<Tensor>(std::move(value)));
+  if (!quantization) return array;
+  return nb::make_tuple(array, quantization->scale, quantization->zero_point);
 }
 
 void CreateNet(GuardedWorkspace& self, const nb::bytes& net, bool overwrite) {

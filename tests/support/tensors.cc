@@ -29,9 +29,10 @@ Element ParseElement(const std::string& word) {
 
 // The same formula as in tests/operators/recorded.
 template <class Element>
-Element MixedElement(int64_t position) {
+Element MixedElement(int64_t position, bool is_quantized) {
   const uint32_t hash = static_cast<uint32_t>(position) * 2654435761U;
-  const int value = static_cast<int>((hash >> 16U) % 33) - 16;
+  const int value = is_quantized ? static_cast<int>((hash >> 16U) % 256)
+                                 : static_cast<int>((hash >> 16U) % 33) - 16;
   if constexpr (std::is_same_v<Element, std::string>) {
     return std::to_string(value);
   } else {
@@ -85,19 +86,26 @@ Tensor T(std::string_view text, Device device) {
   for (const std::string& extent : Split(text.substr(open + 1, close - open - 1), ',')) {
     shape.push_back(std::stoll(extent));
   }
+  const size_t type_end = text.find_first_of("([");
   const ScalarType type =
-      DataTypeArgument::Bind(std::string(text.substr(0, open))).type.value_or(c10::kFloat);
+      DataTypeArgument::Bind(std::string(text.substr(0, type_end))).type.value_or(c10::kFloat);
   const std::vector<std::string> words = Split(text.substr(close + 1), ' ');
-  if (words.empty() && shape.numel() > 0) return {shape, type, c10::kMeta};
+  const bool is_meta = words.empty() && shape.numel() > 0;
+  const Tensor tensor(shape, type, is_meta ? c10::kMeta : c10::kCPU);
+  if (type_end != open) {
+    const auto parts = Split(text.substr(type_end + 1, open - type_end - 2), ',');
+    tensor.set_quantization({{std::stof(parts.at(0)), std::stoi(parts.at(1))}});
+  }
+  if (is_meta) return tensor;
 
   const bool is_mixed = !words.empty() && words[0].starts_with('~');
   C2B_CHECK(is_mixed || std::ssize(words) == shape.numel(), "the test has a bad tensor: {}", text);
-  const Tensor tensor(shape, type);
   const int64_t start = is_mixed ? std::stoll(words[0].substr(1)) : 0;
   VisitType(AllTypes{}, type, [&]<class Element> {
     auto* values = tensor.write<Element>();
     for (int64_t i = 0; i < tensor.numel(); ++i) {
-      values[i] = is_mixed ? MixedElement<Element>(start + i) : ParseElement<Element>(words[i]);
+      values[i] = is_mixed ? MixedElement<Element>(start + i, type_end != open)
+                           : ParseElement<Element>(words[i]);
     }
   });
   return device.is_cpu() ? tensor : tensor.CopyTo(device);
@@ -114,6 +122,8 @@ testing::AssertionResult Matches(const Tensor& actual, const Tensor& expected) {
       actual.shape() != expected.shape()) {
     return testing::AssertionFailure() << Format("got {}, not {}", actual, expected);
   }
+  if (actual.quantization() != expected.quantization())
+    return testing::AssertionFailure() << Format("{} has the wrong scale or zero point", actual);
   testing::AssertionResult result = testing::AssertionSuccess();
   if (expected.device().type() == c10::kMeta || expected.numel() == 0) return result;
   VisitType(AllTypes{}, expected.scalar_type(), [&]<class Element> {

@@ -1,5 +1,6 @@
 // Tensors as text: "float[2,2] 1 2 3 4", "string[1] word", "float[] 0.5". In place of values, "~7"
-// gives fixed, well-mixed ones. Without any, only the type and the shape count.
+// gives fixed, well-mixed ones. Without any, only the type and the shape count. An Int8 tensor
+// has its scale and zero point after the type: "uint8(0.5,128)[2] 0 255".
 #pragma once
 
 #include <gtest/gtest.h>

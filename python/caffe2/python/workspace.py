@@ -1,14 +1,14 @@
 """Feeds, runs and fetches in the current workspace.
 
 A net or an operator is a message or its serialized bytes; a net may be in the text format too.
-Runs release the GIL. Every failure is a RuntimeError.
+Runs release the GIL. Every failure is a RuntimeError, except where a function says otherwise.
 """
 
 import contextlib
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 from google.protobuf.message import Message
 from numpy.typing import ArrayLike, NDArray
@@ -121,8 +121,30 @@ def FeedBlob(
 
 
 def FetchBlob(name: object) -> NDArray[Any] | bytes:
-    """A copy of the blob, from any device. A blob that holds no tensor gives bytes."""
-    return _current().fetch(StringifyBlobName(name))
+    """A copy of the blob, from any device. A blob that holds no tensor gives bytes.
+
+    An Int8 tensor raises TypeError, as in Caffe2.
+    """
+    value = _current().fetch(StringifyBlobName(name))
+    if isinstance(value, tuple):
+        raise TypeError(f"{StringifyBlobName(name)!r} is an Int8 tensor, which needs FetchInt8Blob")
+    return value
+
+
+class Int8Tensor(NamedTuple):
+    """Stands for `scale * (data - zero_point)`. The data is uint8, or int32 for a bias."""
+
+    data: NDArray[Any]
+    scale: float
+    zero_point: int
+
+
+def FetchInt8Blob(name: object) -> Int8Tensor:
+    """A copy of an Int8 tensor. Any other blob raises AssertionError, as in Caffe2."""
+    value = _current().fetch(StringifyBlobName(name))
+    if not isinstance(value, tuple):
+        raise AssertionError(f"{StringifyBlobName(name)!r} is not an Int8 tensor; use FetchBlob")
+    return Int8Tensor(*value)
 
 
 def FetchBlobs(names: Iterable[object]) -> list[NDArray[Any] | bytes]:

@@ -7,6 +7,8 @@ Arguments are space-separated `name=value`. A value is an int (`3`), a float (`0
 
 Tensors are separated by `; `. Each is `dtype[dims]` and then its values in row-major order, or, for
 an input, `~S`, which stands for `generated_values(count, S)`, divided by 8 in floating types.
+An Int8 tensor has its scale and zero point after the dtype, as in `uint8(0.5,128)[2,3]`, and its
+`~S` spans 0 to 255.
 """
 
 from __future__ import annotations
@@ -37,7 +39,7 @@ NUMPY_DTYPES = {
     name: np.dtype({"float": "float32", "string": "object"}.get(name, name))
     for name in DTYPE_NUMBERS
 }
-TENSOR_PATTERN = re.compile(r"(\w*)\[([\d,]*)\] ?(.*)")
+TENSOR_PATTERN = re.compile(r"(\w*(?:\(.*\))?)\[([\d,]*)\] ?(.*)")
 
 
 class Case(NamedTuple):
@@ -82,8 +84,15 @@ def positive(*sizes: int, dtype: str = "float") -> str:
     return " ".join([dtype + dims(*sizes), *values])
 
 
-def generated_values(count: int, seed: int) -> np.ndarray:
-    return np.array([((i + seed) * 2654435761 % 2**32 >> 16) % 33 - 16 for i in range(count)])
+def generated_values(count: int, seed: int, is_quantized: bool = False) -> np.ndarray:
+    hashes = np.array([(i + seed) * 2654435761 % 2**32 >> 16 for i in range(count)])
+    return hashes % 256 if is_quantized else hashes % 33 - 16
+
+
+def quantization_of(text: str) -> tuple[float, int] | None:
+    """The scale and zero point of an Int8 tensor."""
+    match = re.match(r"\w+\((.*?),(.*?)\)", text)
+    return (float(match[1]), int(match[2])) if match else None
 
 
 def split_tensor(text: str) -> tuple[str, list[int], str]:
@@ -107,8 +116,10 @@ def spelled_out_inputs(case: Case) -> list[str]:
 
 def parse_tensor(text: str) -> np.ndarray:
     dtype_name, shape, values = split_tensor(text)
-    dtype = NUMPY_DTYPES[dtype_name]
-    if values.startswith("~"):
+    dtype = NUMPY_DTYPES[dtype_name.partition("(")[0]]
+    if values.startswith("~") and quantization_of(text):
+        flat = generated_values(math.prod(shape), int(values[1:]), is_quantized=True)
+    elif values.startswith("~"):
         flat = generated_values(math.prod(shape), int(values[1:])) / {"f": 8, "i": 1}[dtype.kind]
     else:
         parse = {"f": float, "O": str.encode}.get(dtype.kind, int)

@@ -12,12 +12,47 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from notation import Case, format_tensor, parse_tensor, parse_value, spelled_out_inputs
+import numpy as np
+from notation import (
+    Case,
+    format_tensor,
+    parse_tensor,
+    parse_value,
+    quantization_of,
+    spelled_out_inputs,
+)
 
 from caffe2.proto import caffe2_pb2
-from caffe2.python import utils, workspace
+from caffe2.python import core, utils, workspace
 
 HERE = Path(__file__).parent
+
+
+def feed(name: str, text: str) -> None:
+    values = parse_tensor(text)
+    if not (quantization := quantization_of(text)):
+        workspace.FeedBlob(name, values)
+        return
+    is_bytes = values.dtype == np.uint8
+    fill = core.CreateOperator(
+        "Int8GivenTensorFill" if is_bytes else "Int8GivenIntTensorFill",
+        [],
+        [name],
+        values=values.tobytes() if is_bytes else values.ravel().tolist(),
+        shape=values.shape,
+        Y_scale=quantization[0],
+        Y_zero_point=quantization[1],
+    )
+    workspace.RunOperatorOnce(fill)
+
+
+def fetch(name: str) -> str:
+    try:
+        value = workspace.FetchBlob(name)
+    except TypeError:
+        values, scale, zero_point = workspace.FetchInt8Blob(name)
+        return format_tensor(values).replace("[", f"({np.float32(scale)!s},{zero_point})[", 1)
+    return format_tensor(value)
 
 
 def record_row(case: Case) -> str:
@@ -33,9 +68,9 @@ def record_row(case: Case) -> str:
 
     workspace.ResetWorkspace()
     for name, text in zip(input_names, inputs):
-        workspace.FeedBlob(name, parse_tensor(text))
+        feed(name, text)
     workspace.RunOperatorOnce(operator)
-    outputs = [format_tensor(workspace.FetchBlob(name)) for name in output_names]
+    outputs = [fetch(name) for name in output_names]
     args = " ".join(case.args.split())
     return "\t".join([case.name, case.operator, args, "; ".join(inputs), "; ".join(outputs)])
 
