@@ -17,6 +17,8 @@ void CopyRuns(const Walk<1>& walk, const T* x, T* y) {
                     [&](int64_t index, const Walk<1>::Offsets& offsets, int64_t length) {
                       if (step == 1) {
                         std::copy_n(x + offsets[0], length, y + index);
+                      } else if (step == 0) {
+                        std::fill_n(y + index, length, T{x[offsets[0]]});
                       } else {
                         for (int64_t i = 0; i < length; ++i)
                           y[index + i] = x[offsets[0] + (i * step)];
@@ -53,7 +55,8 @@ void CopyMatrices(const Walk<1>& walk, int dense, const float* x, float* y) {
 void StridedCopy(ScalarType type, const Walk<1>& walk, const void* x, int64_t offset, void* y) {
   const auto* dense = std::ranges::find(walk.strides, Walk<1>::Offsets{1});
   const auto dense_axis = static_cast<int>(dense - walk.strides.begin());
-  if (ElementSize(type) == sizeof(float) && dense_axis < walk.rank - 1) {
+  if (ElementSize(type) == sizeof(float) && dense_axis < walk.rank - 1 &&
+      walk.inner_strides()[0] != 0) {
     CopyMatrices(walk, dense_axis, static_cast<const float*>(x) + offset, static_cast<float*>(y));
     return;
   }

@@ -1,4 +1,4 @@
-// Operators that keep a tensor's values and their order, and Shape.
+// Operators that keep a tensor's values and their order, and those that report on its shape.
 #include "c2bridge/operators/shape/reshape.h"
 
 #include <algorithm>
@@ -79,6 +79,23 @@ CopyPlan PlanSqueeze(const Tensor& x, const AxisSet& dims, Outputs out) {
   return PlanCopyAs(x, result, out);
 }
 
+CopyPlan PlanMergeDim(const Tensor& x, Outputs out) {
+  C2B_CHECK(x.dim() >= 2, "X needs at least 2 dimensions, not {}", x.dim());
+  return PlanCopyAs(x, Shape{x.size(0) * x.size(1)}.Extend(x.shape().Sub(2, x.dim())), out);
+}
+
+CopyPlan PlanPrependDim(const Tensor& x, int64_t dim_size, Outputs out) {
+  C2B_CHECK(dim_size > 0 && x.size(0) % dim_size == 0,
+            "dim_size must be a positive divisor of the first extent {}, not {}", x.size(0),
+            dim_size);
+  return PlanCopyAs(x, Shape{dim_size, x.size(0) / dim_size}.Extend(x.shape().Sub(1, x.dim())),
+                    out);
+}
+
+CopyPlan PlanResizeLike(const Tensor& x, const Tensor& model, Outputs out) {
+  return PlanCopyAs(x, model.shape(), out);
+}
+
 Finished PlanShape(const Tensor& x, IntArrayRef axes, Outputs out) {
   Shape extents = axes.empty() ? x.shape() : Shape();
   for (const int64_t axis : axes) {
@@ -87,6 +104,26 @@ Finished PlanShape(const Tensor& x, IntArrayRef axes, Outputs out) {
   }
   WriteExtents<int64_t>(extents, 0, out);
   return {};
+}
+
+template <class T>
+Finished Answer(T value, Outputs out) {
+  *out.MakeOnHost<T>(0, Shape()) = value;
+  return {};
+}
+
+Finished PlanSize(const Tensor& x, Outputs out) { return Answer(x.numel(), out); }
+
+Finished PlanIsEmpty(const Tensor& x, Outputs out) { return Answer(x.numel() == 0, out); }
+
+Finished PlanHasElements(const Tensor& x, ArrayRef<Tensor> others, Outputs out) {
+  const auto has_elements = [](const Tensor& tensor) { return tensor.numel() > 0; };
+  return Answer(has_elements(x) || std::ranges::any_of(others, has_elements), out);
+}
+
+template <auto kPlanner>
+Options Reporting() {
+  return Options().plan<kPlanner>().template catchAllKernel<DoNothing>().unmovedInputs({0});
 }
 
 const auto reshaping =
@@ -98,8 +135,15 @@ const auto reshaping =
         .op("FlattenToVec(Tensor X) -> Tensor Y", Copying<PlanFlattenToVec>())
         .op("ExpandDims(Tensor X, int[] dims) -> Tensor Y", Copying<PlanExpandDims>())
         .op("Squeeze(Tensor X, int[] dims) -> Tensor Y", Copying<PlanSqueeze>())
-        .op("Shape(Tensor X, int[] axes=[]) -> Tensor shape",
-            Options().plan<PlanShape>().catchAllKernel<DoNothing>().unmovedInputs({0}));
+        .op("MergeDim(Tensor X) -> Tensor Y", Copying<PlanMergeDim>())
+        .op("PrependDim(Tensor X, int dim_size) -> Tensor Y", Copying<PlanPrependDim>())
+        .op("ResizeLike(Tensor X, Tensor model) -> Tensor Y",
+            Copying<PlanResizeLike>().unmovedInputs({1}))
+        .op("Shape(Tensor X, int[] axes=[]) -> Tensor shape", Reporting<PlanShape>())
+        .op("Size(Tensor X) -> Tensor size", Reporting<PlanSize>())
+        .op("IsEmpty(Tensor X) -> Tensor is_empty", Reporting<PlanIsEmpty>())
+        .op("HasElements(Tensor X, Tensor[] others) -> Tensor has_elements",
+            Reporting<PlanHasElements>());
 
 }  // namespace
 
