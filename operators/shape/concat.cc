@@ -6,6 +6,7 @@
 #include "c2bridge/core/parallel.h"
 #include "c2bridge/operators/common/element_bits.h"
 #include "c2bridge/operators/common/layout.h"
+#include "c2bridge/operators/sequence/lengths.h"
 
 namespace c2bridge {
 namespace {
@@ -45,6 +46,28 @@ SplitPlan PlanSplit(const Tensor& x, const Tensor* split_input, IntArrayRef spli
   }
   C2B_CHECK(left == 0, "the {} leave {} of the {} on axis {}", Counted(out.size(), "piece"), left,
             total, axis);
+  return {x.scalar_type(), x.size_to_dim(axis), x.size_from_dim(axis), x.read_raw(), out.tensors()};
+}
+
+// Each piece takes an equal number of the lengths, and is as long as their sum.
+SplitPlan PlanSplitByLengths(const Tensor& x, const Tensor& tensor, const PieceAxis& along,
+                             bool use_scaling_lengths, Outputs out) {
+  const int axis = x.canonical_axis_index(along.axis);
+  const CheckedLengths lengths(tensor);
+  C2B_CHECK(out.size() > 0 && lengths.size() % out.size() == 0, "{} cannot share {} equally",
+            Counted(out.size(), "output"), Counted(lengths.size(), "length"));
+  const int64_t total = x.size(axis);
+  const int64_t scale = use_scaling_lengths && lengths.total() > 0 ? total / lengths.total() : 1;
+  C2B_CHECK(lengths.total() * scale == total,
+            "lengths that add up to {} cannot split the {} on axis {}", lengths.total(), total,
+            axis);
+  const int64_t share = lengths.size() / out.size();
+  Shape shape = x.shape();
+  for (int piece = 0; piece < out.size(); ++piece) {
+    shape[axis] = 0;
+    for (int64_t i = 0; i < share; ++i) shape[axis] += scale * lengths[(piece * share) + i];
+    out.Make(piece, x.scalar_type(), shape);
+  }
   return {x.scalar_type(), x.size_to_dim(axis), x.size_from_dim(axis), x.read_raw(), out.tensors()};
 }
 
@@ -97,6 +120,11 @@ Builtins Register(std::string_view prefix) {
 
 const auto concat = Register("");
 const auto older_names = Register("Depth");
+const auto split_by_lengths = Builtins().op(
+    Format("SplitByLengths(Tensor X, Tensor lengths, {}, bool use_scaling_lengths=False) "
+           "-> Tensor[] Y",
+           PieceAxis::kArguments),
+    Options().plan<PlanSplitByLengths>().kernel<SplitCpu>(kCPU).unmovedInputs({1}));
 
 }  // namespace
 
