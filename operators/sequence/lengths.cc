@@ -6,7 +6,7 @@ namespace c2bridge {
 
 CheckedLengths::CheckedLengths(const Tensor& tensor) : host_(tensor.OnHost()), values_(host_) {
   if (size() == 0) return;
-  VisitType(TypeList<int32_t, int64_t>{}, host_.scalar_type(), [&]<class T> {
+  VisitType(Types{}, host_.scalar_type(), [&]<class T> {
     const T* values = host_.read<T>();
     T shortest = values[0], longest = values[0];
     uint64_t total = 0;  // It may wrap only where a check below fails.

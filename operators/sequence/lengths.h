@@ -57,15 +57,18 @@ class CheckedLengths {
   }
   template <class Visitor>
   void ForEach(const Visitor& visit) const {
-    const Indices values = values_;
-    for (int64_t segment = 0, start = 0; segment < values.size(); ++segment) {
-      const int64_t length = values[segment];
-      visit(segment, start, length);
-      start += length;
-    }
+    VisitType(Types{}, host_.scalar_type(), [&]<class T> {
+      int64_t segment = 0, start = 0;
+      for (const int64_t length : ArrayRef<T>(host_.read<T>(), host_.numel())) {
+        visit(segment++, start, length);
+        start += length;
+      }
+    });
   }
 
  private:
+  using Types = TypeList<int32_t, int64_t>;
+
   Tensor host_;
   Indices values_;
   int64_t total_ = 0, shortest_ = 0, longest_ = 0;

@@ -154,17 +154,6 @@ void UnpackTimeMajorCpu(const PackPlan& p, CPUContext& /*context*/) {
 
 // From one time-major batch to another of the same shape.
 struct RewritePlan {
-  // Calls `visit(row, step, length)` for each row, where `length` is that of its segment.
-  template <class Visitor>
-  void ForEachRow(const CheckedLengths& checked, const Visitor& visit) const {
-    ParallelFor(steps, GrainFor(segments * copier.row_size()), [&](int64_t begin, int64_t end) {
-      for (int64_t step = begin; step < end; ++step) {
-        for (int64_t segment = 0; segment < segments; ++segment)
-          visit((step * segments) + segment, step, checked[segment]);
-      }
-    });
-  }
-
   Tensor lengths;
   int64_t steps, segments;
   RowCopier copier;
@@ -179,20 +168,27 @@ RewritePlan PlanRewrite(const Tensor& batch, const Tensor& lengths, Outputs out)
 void ReverseCpu(const RewritePlan& p, CPUContext& /*context*/) {
   const CheckedLengths lengths(p.lengths);
   lengths.CheckEachWithin(p.steps);
-  p.ForEachRow(lengths, [&](int64_t row, int64_t step, int64_t length) {
-    const int64_t source_step = step < length ? length - 1 - step : step;
-    p.copier.Copy(row, row + ((source_step - step) * p.segments));
+  ParallelFor(p.steps, GrainFor(p.segments * p.copier.row_size()), [&](int64_t begin, int64_t end) {
+    for (int64_t step = begin; step < end; ++step) {
+      lengths.ForEach([&](int64_t segment, int64_t /*start*/, int64_t length) {
+        const int64_t source_step = step < length ? length - 1 - step : step;
+        p.copier.Copy((step * p.segments) + segment, (source_step * p.segments) + segment);
+      });
+    }
   });
 }
 
 void ClearPaddingCpu(const RewritePlan& p, CPUContext& /*context*/) {
-  p.ForEachRow(CheckedLengths(p.lengths), [&](int64_t row, int64_t step, int64_t length) {
-    if (step >= length) {
-      p.copier.Fill(row, 1);
-    } else if (!p.copier.is_in_place()) {
-      p.copier.Copy(row, row);
-    }
-  });
+  const CheckedLengths lengths(p.lengths);
+  const int64_t rows = p.steps * p.segments;
+  if (!p.copier.is_in_place()) p.copier.Copy(0, 0, rows);
+  lengths.ForEach(
+      rows * p.copier.row_size(), [&](int64_t segment, int64_t /*start*/, int64_t length) {
+        const RowCopier copier = p.copier;  // Its fields stay in registers across the writes.
+        for (int64_t row = (std::min(length, p.steps) * p.segments) + segment; row < rows;
+             row += p.segments)
+          copier.Fill(row, 1);
+      });
 }
 
 const auto packing =

@@ -57,8 +57,12 @@ class RowCopier {
 
   // Writes one row `times` times over.
   void Repeat(int64_t to, int64_t from, int64_t times) const {
-    if (row_bytes_ == 0) return;
-    for (int64_t i = 0; i < times; ++i) Copy(to + i, from);
+    if (times == 0) return;
+    Copy(to, from);
+    RowCopier within_target = *this;
+    within_target.source_ = target_;
+    for (int64_t done = 1; done < times; done *= 2)
+      within_target.Copy(to + done, to, std::min(done, times - done));
   }
 
   // Gives each element the low bytes of `bits`. Strings become empty.

@@ -110,7 +110,7 @@ void LengthsTopKCpu(const LengthsTopKPlan& p, CPUContext& /*context*/) {
 struct SegmentOneHotPlan {
   Tensor lengths;
   Indices indices;
-  IndexRange range;
+  int64_t width;
   float* y;
 };
 
@@ -118,21 +118,23 @@ SegmentOneHotPlan PlanSegmentOneHot(const Tensor& lengths, const Tensor& indices
                                     const Tensor& index_size, Outputs out) {
   const int64_t width = ReadCount(index_size);
   C2B_CHECK(width > 0, "index_size must be positive, not {}", width);
-  return {lengths, Indices(indices), {width}, out.Make<float>(0, {lengths.numel(), width})};
+  return {lengths, Indices(indices), width, out.Make<float>(0, {lengths.numel(), width})};
 }
 
 void SegmentOneHotCpu(const SegmentOneHotPlan& p, CPUContext& /*context*/) {
   const CheckedLengths lengths(p.lengths);
   lengths.CheckTotalWithin(p.indices.size());
-  const int64_t width = p.range.size;
-  lengths.ForEach(lengths.size() * width, [&](int64_t segment, int64_t start, int64_t length) {
-    float* y = p.y + (segment * width);
-    std::fill_n(y, width, 0.0F);
-    for (int64_t i = start; i < start + length; ++i) {
-      C2B_CHECK(p.range.Contains(p.indices[i]), IndexRange::kFault, p.indices[i], width);
-      y[p.indices[i]] = 1;
-    }
-  });
+  const int64_t width = p.width;
+  ParallelFor(lengths.size() * width, GrainFor(1),
+              [&](int64_t begin, int64_t end) { std::fill(p.y + begin, p.y + end, 0.0F); });
+  lengths.ForEach(
+      [width, indices = p.indices, y = p.y](int64_t segment, int64_t start, int64_t length) {
+        for (int64_t i = start; i < start + length; ++i) {
+          const int64_t index = indices[i];
+          C2B_CHECK(index >= 0 && index < width, IndexRange::kFault, index, width);
+          y[(segment * width) + index] = 1;
+        }
+      });
 }
 
 const auto selection =
