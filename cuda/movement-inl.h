@@ -3,7 +3,6 @@
 
 #include "c2bridge/cuda/queued_backend.h"
 #include "c2bridge/operators/common/element_bits.h"
-#include "c2bridge/operators/indexing/embedding_bag.h"
 #include "c2bridge/operators/indexing/gather.h"
 #include "c2bridge/operators/shape/concat.h"
 #include "c2bridge/operators/shape/rearrange.h"
@@ -86,41 +85,6 @@ void RunGather(const GatherPlan& p, typename Backend::Context& context) {
   });
 }
 
-struct BagElement {
-  EmbeddingBagPlan p;
-  const int64_t* ends;
-  FaultFlag bad_index, negative_length, wrong_total;
-
-  C2B_HOST_DEVICE void operator()(int64_t i) const {
-    int64_t bag = i;
-    const int64_t column = TakeDigit(bag, p.width);
-    const int64_t count = p.indices.size();
-    if (p.lengths[bag] < 0) negative_length.Raise(p.lengths[bag]);
-    if (bag == p.bags - 1 && ends[bag] != count) wrong_total.Raise(ends[bag], count);
-
-    float sum = 0;
-    for (int64_t next = std::max<int64_t>(ends[bag] - p.lengths[bag], 0);
-         next < std::min(ends[bag], count); ++next) {
-      if (!p.rows.Check(p.indices[next], bad_index)) continue;
-      const int64_t at = (p.indices[next] * p.width) + column;
-      sum += p.is_half ? static_cast<float>(static_cast<const Half*>(p.table)[at])
-                       : static_cast<const float*>(p.table)[at];
-    }
-    p.y[i] = sum;
-  }
-};
-
-template <class Backend>
-void RunEmbeddingBag(const EmbeddingBagPlan& p, typename Backend::Context& context) {
-  const Tensor ends({p.bags}, c10::kLong, context.device());  // It is freed in the queue's order.
-  Backend::RunningSum(p.bags, p.lengths, ends.write<int64_t>(), context);
-  Backend::ForEach(p.bags * p.width,
-                   BagElement{p, ends.read<int64_t>(), FlagFor(IndexRange::kFault, context),
-                              FlagFor(EmbeddingBagPlan::kNegativeLength, context),
-                              FlagFor(EmbeddingBagPlan::kWrongTotal, context)},
-                   context);
-}
-
 template <class Backend>
 Builtins RegisterMovementKernels() {
   constexpr DeviceType kDevice = Backend::kDevice;
@@ -130,8 +94,7 @@ Builtins RegisterMovementKernels() {
                     "SpatialNarrowAs", "Tile", "NumpyTile", "Expand"})
       .template kernel<RunPieces<ConcatPlan, Backend>>(kDevice, {"Concat", "DepthConcat"})
       .template kernel<RunPieces<SplitPlan, Backend>>(kDevice, {"Split", "DepthSplit"})
-      .template kernel<RunGather<Backend>>(kDevice, {"Gather", "BatchGather", "BatchPermutation"})
-      .template kernel<RunEmbeddingBag<Backend>>(kDevice, {"SparseLengthsSum"});
+      .template kernel<RunGather<Backend>>(kDevice, {"Gather", "BatchGather", "BatchPermutation"});
 }
 
 }  // namespace c2bridge

@@ -1,0 +1,114 @@
+#include "c2bridge/operators/segment/bags.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "c2bridge/core/parallel.h"
+#include "c2bridge/operators/cpu/table_rows.h"
+
+namespace c2bridge {
+namespace {
+
+void FindRows(const BagPlan& p, int64_t begin, int64_t end, int64_t* rows) {
+  if (!p.indices) return std::iota(rows + begin, rows + end, begin);
+  const bool is_mapped = p.map && !p.map->is_placeholder();
+  const int64_t table_rows = p.table.rows;
+  const int64_t limit = is_mapped ? p.map->domain.size : table_rows;
+  const Indices indices = *p.indices;  // So that no store can change them.
+  for (int64_t i = begin; i < end; ++i) {
+    rows[i] = indices[i];
+    // As unsigned, a negative index is too large as well.
+    C2B_CHECK(static_cast<uint64_t>(rows[i]) < static_cast<uint64_t>(limit), IndexRange::kFault,
+              rows[i], limit);
+  }
+  if (!is_mapped) return;
+  for (int64_t& row : std::span(rows + begin, rows + end)) {
+    row = p.map->rows[row];
+    C2B_CHECK(row >= RowMap::kPruned && row < table_rows, IndexRange::kFault, row, table_rows);
+  }
+}
+
+}  // namespace
+
+RowMap RowMap::Of(const Tensor& mapping) {
+  C2B_CHECK(mapping.dim() == 1, "the mapping must be 1-D, not {}", mapping);
+  return {{mapping.numel()}, mapping.read<int32_t>()};
+}
+
+BagPlan PlanPicks(const Table& table, const Tensor* weights, const Tensor* indices,
+                  BagReduction reduction) {
+  BagPlan plan{.table = table, .reduction = reduction, .count = table.rows};
+  if (indices != nullptr) {
+    C2B_CHECK(indices->dim() == 1, "indices must be 1-D, not {}", *indices);
+    plan.indices.emplace(*indices);
+    plan.count = indices->numel();
+  }
+  if (weights != nullptr) {
+    C2B_CHECK(weights->dim() == 1, "weights must be 1-D, not {}", *weights);
+    C2B_CHECK(reduction == BagReduction::kPositionalSum || weights->numel() == plan.count,
+              "expected a weight for each of {}, not {}", Counted(plan.count, "row"), *weights);
+    plan.weights = weights->read<float>();
+    plan.weight_count = weights->numel();
+  }
+  return plan;
+}
+
+void MakeBags(BagPlan& plan, const Tensor& data, int64_t bags, Outputs out) {
+  Shape result = data.shape();
+  if (data.dim() == 2) result[1] = plan.table.width;  // Fused rows differ from their bytes.
+  result[0] = bags;
+  plan.bags = bags;
+  plan.y = out.Make<float>(0, result);
+}
+
+void MakeBags(BagPlan& plan, const Tensor& data, const Tensor& lengths, Outputs out) {
+  C2B_CHECK(lengths.dim() == 1, "lengths must be 1-D, not {}", lengths);
+  plan.lengths = lengths.read<int32_t>();
+  MakeBags(plan, data, lengths.numel(), out);
+}
+
+int64_t TotalLength(std::span<const int32_t> lengths) {
+  int64_t total = 0;
+  for (const int32_t length : lengths) {
+    C2B_CHECK(length >= 0, BagPlan::kNegativeLength, length);
+    total += length;
+  }
+  return total;
+}
+
+void CheckLengths(const BagPlan& plan) {
+  const std::span lengths(plan.lengths, plan.bags);
+  const int64_t total = TotalLength(lengths);
+  C2B_CHECK(total == plan.count, BagPlan::kWrongTotal, total, plan.count);
+  if (plan.reduction != BagReduction::kPositionalSum) return;
+  for (const int32_t length : lengths)
+    C2B_CHECK(length <= plan.weight_count, BagPlan::kFewWeights, length, plan.weight_count);
+}
+
+PickedRows::PickedRows(int64_t count) : Scratch(count + kPadding) {
+  std::fill_n(data() + count, kPadding, 0);
+}
+
+PickedRows::PickedRows(const BagPlan& plan) : PickedRows(plan.count) {
+  ParallelFor(plan.count, GrainFor(1),
+              [&](int64_t begin, int64_t end) { FindRows(plan, begin, end, data()); });
+}
+
+void ReduceBags(const BagPlan& plan, const PickedRows& rows) {
+  if (plan.table.rows == 0) {
+    std::fill_n(plan.y, plan.bags * plan.table.width, 0);
+    return;
+  }
+  const int64_t per_bag = plan.table.width * (1 + (plan.count / std::max<int64_t>(plan.bags, 1)));
+  ParallelFor(plan.bags, GrainFor(per_bag), [&](int64_t begin, int64_t end) {
+    const int64_t first_pick = std::accumulate(plan.lengths, plan.lengths + begin, int64_t{0});
+    cpu::SumBags(plan, rows.data(), begin, end, first_pick);
+  });
+}
+
+void BagsCpu(const BagPlan& plan, CPUContext& /*context*/) {
+  CheckLengths(plan);
+  ReduceBags(plan, PickedRows(plan));
+}
+
+}  // namespace c2bridge
