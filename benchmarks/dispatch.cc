@@ -10,6 +10,8 @@
 static const c10::InferenceMode inference;
 #endif
 
+#include <cstdlib>
+#include <thread>
 #include <vector>
 
 namespace {
@@ -51,4 +53,9 @@ BENCHMARK(Typed);
 
 }  // namespace
 
-BENCHMARK_MAIN();
+int main(int argc, char** argv) {
+  // Reference counts cost more once a process has had a second thread.
+  if (std::getenv("THREADED") != nullptr) std::thread([] {}).join();
+  benchmark::Initialize(&argc, argv);
+  benchmark::RunSpecifiedBenchmarks();
+}

@@ -1,6 +1,8 @@
 // Intrusive reference counting: a handle is one pointer, and so fits in an IValue.
 #pragma once
 
+#include <sys/single_threaded.h>
+
 #include <atomic>
 #include <cstdint>
 #include <utility>
@@ -18,6 +20,15 @@ class RefCounted {
   template <class T>
   friend class Ref;
 
+  // Returns the new count. Like shared_ptr's, it takes no bus lock until the process has a thread.
+  int32_t Add(int32_t step) noexcept {
+    if (__libc_single_threaded == 0)
+      return count_.fetch_add(step, std::memory_order_acq_rel) + step;
+    const int32_t count = count_.load(std::memory_order_relaxed) + step;
+    count_.store(count, std::memory_order_relaxed);
+    return count;
+  }
+
   std::atomic<int32_t> count_ = 1;
 };
 
@@ -34,7 +45,7 @@ class Ref {
     return *this;
   }
   ~Ref() {
-    if (object_ && object_->count_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete object_;
+    if (object_ && object_->Add(-1) == 0) delete object_;
   }
 
   template <class... Args>
@@ -49,7 +60,7 @@ class Ref {
   }
   // Adds a reference.
   static Ref Share(T* object) noexcept {
-    if (object) object->count_.fetch_add(1, std::memory_order_relaxed);
+    if (object) object->Add(1);
     return Adopt(object);
   }
   // Hands this reference to the caller.

@@ -80,9 +80,15 @@ class IValue {
 
   IValue(const IValue& other) : IValue() { CopyFrom(other); }
   IValue(IValue&& other) noexcept : IValue() { MoveFrom(other); }
-  IValue& operator=(IValue other) noexcept {
-    Clear();
-    MoveFrom(other);
+  IValue& operator=(const IValue& other) {
+    if (this != &other) *this = IValue(other);
+    return *this;
+  }
+  IValue& operator=(IValue&& other) noexcept {
+    if (this != &other) {
+      Clear();
+      MoveFrom(other);
+    }
     return *this;
   }
   ~IValue() { Clear(); }
