@@ -6,6 +6,7 @@
 #include "c2bridge/core/parallel.h"
 #include "c2bridge/operators/aten/functions.h"
 #include "c2bridge/operators/common/indices.h"
+#include "c2bridge/operators/cpu/vector_math.h"
 
 namespace c2bridge {
 namespace {
@@ -43,7 +44,7 @@ AxisPlan PlanCumsum(const Tensor& x, int64_t dim, Outputs out) {
 }
 
 void CumsumCpu(const AxisPlan& p, CPUContext& /*context*/) {
-  VisitType(Numbers{}, p.type, [&]<class T>() {
+  VisitType(Numbers{}, p.type, [&]<class T> {
     using Sum = std::conditional_t<std::is_integral_v<T>, uint64_t, double>;  // Integers wrap.
     using Result = std::conditional_t<std::is_integral_v<T>, int64_t, T>;
     p.ForEachLine([&](int64_t /*line*/, int64_t first) {
@@ -76,7 +77,7 @@ AxisPlan PlanExtreme(const Tensor& x, std::optional<int64_t> dim, bool keepdim, 
 // The first NaN wins, and otherwise the first of the best values.
 template <class IsBetter>
 void ExtremeCpu(const AxisPlan& p, CPUContext& /*context*/) {
-  VisitType(Numbers{}, p.type, [&]<class T>() {
+  VisitType(Numbers{}, p.type, [&]<class T> {
     p.ForEachLine([&](int64_t line, int64_t first) {
       const T* values = static_cast<const T*>(p.x) + first;
       int64_t best = 0;
@@ -139,10 +140,12 @@ void ReduceBag(const BagPlan& p, int64_t bag) {
   for (int64_t i = p.Start(bag); i < p.Start(bag + 1); ++i) {
     if (p.indices[i] == p.skipped_row) continue;
     const float* row = p.table + (p.indices[i] * width);
-    const float weight = p.weights != nullptr ? p.weights[i] : 1;
     if (p.mode == BagMode::kMax && count != 0) {
       for (int64_t j = 0; j < width; ++j) y[j] = std::max(y[j], row[j]);
+    } else if (p.weights == nullptr) {
+      cpu::Combine(cpu::Combination::kAdd, width, y, 1, row, 1, y);
     } else {
+      const float weight = p.weights[i];
       for (int64_t j = 0; j < width; ++j) y[j] += weight * row[j];
     }
     ++count;

@@ -11,7 +11,7 @@ int64_t ScalarIn(const caffe2::Blob& blob, std::string_view name) {
   const Tensor& tensor = TensorIn(blob, name);
   C2B_CHECK(tensor.numel() == 1, "{} must have one element, but is {}", Quoted(name), tensor);
   int64_t value = 0;
-  VisitType(TypeList<bool, int32_t, int64_t>{}, tensor.scalar_type(), [&]<class T>() {
+  VisitType(TypeList<bool, int32_t, int64_t>{}, tensor.scalar_type(), [&]<class T> {
     T on_host{};
     CopyElements(kScalarTypeOf<T>, 1, tensor.read<T>(), tensor.device(), &on_host, c10::kCPU);
     value = on_host;

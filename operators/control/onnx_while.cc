@@ -78,7 +78,7 @@ class OnnxWhile final : public ControlNode {
     const bool is_integer = given && (given.IsType<int32_t>() || given.IsType<int64_t>());
     const ScalarType type = is_integer ? given.scalar_type() : c10::kBool;
     VisitType(TypeList<bool, int32_t, int64_t>{}, type,
-              [&]<class T>() { *MakeIn(pending_[0], {1}, type, c10::kCPU).write<T>() = T{1}; });
+              [&]<class T> { *MakeIn(pending_[0], {1}, type, c10::kCPU).write<T>() = T{1}; });
   }
 
   // Scanned values are joined along their first axis.

@@ -49,7 +49,7 @@ class Print final : public ControlNode {
     constexpr int kDefaultLimit = 1000;
     const int64_t count = std::min<int64_t>(tensor.numel(), limit_ > 0 ? limit_ : kDefaultLimit);
     if (count == 0) return line;
-    VisitType(AllTypes{}, tensor.scalar_type(), [&]<class T>() {
+    VisitType(AllTypes{}, tensor.scalar_type(), [&]<class T> {
       using Shown = std::conditional_t<std::is_same_v<T, c10::Half>, float, T>;
       const T* values = tensor.read<T>();
       for (int64_t i = 0; i < count; ++i)

@@ -1,8 +1,8 @@
 // RecurrentNetwork runs a step net once for each entry of its first input.
 //
 // A state is a sequence that starts with an initial value. A link shows the step some rows of a
-// state or of another sequence, and an alias makes the tail of one a result. Rows are copied in and
-// out, so a step whose results do not fit is an error rather than a write to other memory.
+// state or of another sequence, and an alias makes the tail of one a result. What a step writes is
+// copied back, so a step whose results do not fit is an error rather than a write to other memory.
 #include <algorithm>
 #include <cstring>
 
@@ -118,12 +118,16 @@ class RecurrentNetwork final : public ControlNode {
     for (int step = 0; step < steps; ++step) {
       *MakeIn(*timestep_, {1}, c10::kInt, c10::kCPU).write<int32_t>() = step;
       for (const Link& link : links_) {
-        if (link.is_read) CopyIn(link, step);
+        if (link.is_read) Show(link, step);
       }
       step_->Run();
       for (const Link& link : links_) {
-        if (link.is_written) CopyOut(link, step);
+        if (link.is_written) Keep(link, step);
       }
+    }
+    for (const Link& link : links_) {
+      // A view would keep the next run from reusing the sequence's memory.
+      if (link.blob->tensor() && !link.blob->tensor().is_unique()) link.blob->Reset();
     }
     for (const Alias& alias : aliases_) Publish(alias);
   }
@@ -152,15 +156,20 @@ class RecurrentNetwork final : public ControlNode {
       CopyRange(sequence, 0, sequence, done, std::min(done, count - done));
   }
 
-  void CopyIn(const Link& link, int64_t step) const {
+  void Show(const Link& link, int64_t step) const {
     const Tensor& sequence = TensorIn(*link.sequence, link.sequence_name);
     const Rows rows(sequence, step + link.offset, link.window);
+    constexpr int64_t kWorthAView = 4096;
+    if (!link.is_written && rows.shape.numel() >= kWorthAView && sequence.device() == device()) {
+      link.blob->SetTensor(ViewOf(sequence, rows.offset, rows.shape));
+      return;
+    }
     const Tensor& window =
         MakeIn(*link.blob, rows.shape, sequence.scalar_type(), PlaceFor(sequence));
     CopyRange(sequence, rows.offset, window, 0, window.numel());
   }
 
-  static void CopyOut(const Link& link, int64_t step) {
+  static void Keep(const Link& link, int64_t step) {
     const Tensor& sequence = TensorIn(*link.sequence, link.sequence_name);
     const Rows rows(sequence, step + link.offset, link.window);
     const Tensor& window = TensorIn(*link.blob, link.name);

@@ -189,6 +189,16 @@ TEST(RecurrentNetwork, TakesEachFormOfInitialState) {
   }
 }
 
+TEST(RecurrentNetwork, ReadsLargeRowsWhereTheyAre) {
+  for (const Device device : DevicesPresent()) {
+    Bench bench;
+    bench.Feed("x", "float[2,1,5000] ~1", device).Feed("first", "float[1,1,5000] ~2");
+    bench.RunNetOnce(NetOf({Recurrence("after = Add(before x_t)")}, device));
+    bench.Run("a b = Split(x) axis=0; sum = Sum(first a b)");
+    EXPECT_TENSOR(bench["last"], bench["sum"]);
+  }
+}
+
 TEST(RecurrentNetwork, RunsNoStepsAndRefusesResultsThatDoNotFit) {
   Bench bench;
   bench.Feed("x", "float[0,1,1]").Feed("first", "float[1] 10");

@@ -6,7 +6,10 @@ from collections.abc import Iterator
 
 from notation import Case, positive
 
-ANY_SIGN = "abs atan ceil clone contiguous cos cosh erf exp floor gelu mish neg relu selu sigmoid sign silu sin sinh tan tanh"
+ANY_SIGN = (
+    "abs atan ceil clone contiguous cos cosh erf exp floor gelu mish neg relu selu sigmoid sign "
+    "silu sin sinh tan tanh"
+)
 BAGS = "[5,3]; int64[6] 4 0 1 1 3 2; int64[4] 0 2 2 6"
 
 
