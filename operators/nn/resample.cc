@@ -109,6 +109,11 @@ ResamplePlan PlanUpsampleNearest(const Tensor& x, int64_t scale, Outputs out) {
 }
 
 void ResampleRow(const ResamplePlan& p, const int64_t* sources, const float* x, float* y) {
+  if (p.depth == 1 && p.columns.kind == AxisMap::Kind::kNearest && p.columns.scale == 2 &&
+      p.columns.output == 2 * p.columns.input) {
+    for (int64_t i = 0; i < p.columns.input; ++i) y[2 * i] = y[(2 * i) + 1] = x[i];
+    return;
+  }
   for (const int64_t source : std::span(sources, p.columns.output)) {
     if (p.depth == 1) {
       *y++ = source == AxisMap::kOutside ? p.fill : x[source];
@@ -120,34 +125,49 @@ void ResampleRow(const ResamplePlan& p, const int64_t* sources, const float* x, 
   }
 }
 
-void ResampleCpu(const ResamplePlan& p, CPUContext& /*context*/) {
-  const cpu::Scratch<int64_t> sources(p.columns.output);
-  for (int64_t column = 0; column < p.columns.output; ++column)
-    sources[column] = p.columns.Source(column);
+struct Sources {
+  explicit Sources(const AxisMap& axis) : of(axis.output) {
+    for (int64_t i = 0; i < axis.output; ++i) of[i] = axis.Source(i);
+  }
 
+  cpu::Scratch<int64_t> of;
+};
+
+// Rows [begin, end) of the result, through all planes. What repeats a row or a frame is copied.
+void ResampleRows(const ResamplePlan& p, const Sources& rows, const Sources& columns, int64_t begin,
+                  int64_t end) {
+  const int64_t height = p.rows.output;
   const int64_t x_pitch = p.columns.input * p.depth;
   const int64_t y_pitch = p.columns.output * p.depth;
-  const int64_t rows = p.planes * p.frames.output * p.rows.output;
-  ParallelFor(rows, GrainFor(y_pitch), [&](int64_t begin, int64_t end) {
-    const float* previous = nullptr;
-    for (int64_t row = begin; row < end; ++row) {
-      float* y = p.y + (row * y_pitch);
-      const int64_t source = p.rows.Source(row % p.rows.output);
-      if (source == AxisMap::kOutside) {
+  int64_t whole_frame = AxisMap::kOutside;  // The source of the last frame, if all of it is done.
+  for (int64_t frame = begin / height; frame * height < end; ++frame) {
+    const int64_t first = std::max<int64_t>(begin - (frame * height), 0);
+    const int64_t last = std::min(end - (frame * height), height);
+    const int64_t source = p.SourceFrame(frame);
+    const float* x = p.x + (source * p.rows.input * x_pitch);
+    float* y = p.y + (((frame * height) + first) * y_pitch);
+    if (source == whole_frame) {
+      std::copy_n(y - (height * y_pitch), last * y_pitch, y);
+      continue;
+    }
+    for (int64_t row = first; row < last; ++row, y += y_pitch) {
+      if (rows.of[row] == AxisMap::kOutside) {
         std::fill_n(y, y_pitch, p.fill);
-        previous = nullptr;
-        continue;
-      }
-      const float* x =
-          p.x + (((p.SourceFrame(row / p.rows.output) * p.rows.input) + source) * x_pitch);
-      if (x == previous) {
+      } else if (row > first && rows.of[row] == rows.of[row - 1]) {
         std::copy_n(y - y_pitch, y_pitch, y);
       } else {
-        ResampleRow(p, sources.data(), x, y);
+        ResampleRow(p, columns.of.data(), x + (rows.of[row] * x_pitch), y);
       }
-      previous = x;
     }
-  });
+    if (first == 0) whole_frame = source;
+  }
+}
+
+void ResampleCpu(const ResamplePlan& p, CPUContext& /*context*/) {
+  const Sources rows(p.rows);
+  const Sources columns(p.columns);
+  ParallelFor(p.planes * p.frames.output * p.rows.output, GrainFor(p.columns.output * p.depth),
+              [&](int64_t begin, int64_t end) { ResampleRows(p, rows, columns, begin, end); });
 }
 
 const auto resampling =
