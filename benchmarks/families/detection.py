@@ -38,6 +38,9 @@ def detection_cases(is_large: bool) -> Iterator[Case]:
     predictions = [floats(1, 9, side, side, low=0), floats(1, 36, side, side) / 4, info, anchors]
     yield Case("GenerateProposals", predictions, outputs=2)
     yield Case("BBoxTransform", [rois, floats(count, 4 * classes), info])
+    yield Case(
+        "BBoxTransform", [turned, floats(count, 5 * classes), info], {"rotated": 1}, note="rotated"
+    )
     scores = floats(count, classes, low=0) ** 16
     scored = [scores, boxes(count * classes, reach).reshape(count, -1)]
     yield Case("BoxWithNMSLimit", scored, outputs=3, note="hard")

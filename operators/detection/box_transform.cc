@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "c2bridge/core/parallel.h"
+#include "c2bridge/operators/cpu/upright_boxes.h"
 
 namespace c2bridge {
 
@@ -53,7 +54,8 @@ BoxTransformPlan PlanBoxTransform(const Tensor& rois, const Tensor& deltas, cons
 
 void BoxTransformCpu(const BoxTransformPlan& p, CPUContext& /*context*/) {
   p.regions.CheckImages();
-  ParallelFor(p.regions.size(), GrainFor(16 * p.classes), [&](int64_t begin, int64_t end) {
+  ParallelFor(p.regions.size(), GrainFor(4 * p.classes), [&](int64_t begin, int64_t end) {
+    if (!p.coder.is_rotated) return cpu::TransformUprightBoxes(p, begin, end);
     const BoxTransformPlan local = p;  // So that no store can change it.
     for (int64_t region = begin; region < end; ++region) local.Transform(region, 0, local.classes);
   });

@@ -12,6 +12,7 @@ namespace c2bridge {
 using Box = std::array<float, 5>;
 
 struct BoxCoder {
+  static constexpr float kMaxLogGrowth = 4.1351666F;  // From 16 pixels to 1000.
   static constexpr std::string_view kArguments =
       "bool angle_bound_on=True, int angle_bound_lo=-90, int angle_bound_hi=90, "
       "float clip_angle_thresh=1.0, bool legacy_plus_one=True";
@@ -22,7 +23,6 @@ struct BoxCoder {
 
   // `box` moved by `delta`, and clipped to an image.
   C2B_HOST_DEVICE Box Decode(const Box& box, const Box& delta, float height, float width) const {
-    constexpr float kMaxLogGrowth = 4.1351666F;  // From 16 pixels to 1000.
     Box result{};
     if (is_rotated) result[4] = Bounded(box[4] + (delta[4] / kRadiansPerDegree));
     for (int axis = 0; axis < 2; ++axis) {
@@ -72,25 +72,33 @@ struct BoxCoder {
 };
 
 struct BoxTransformPlan {
-  // Writes the boxes of one region, for classes [first, last).
-  C2B_HOST_DEVICE void Transform(int64_t region, int64_t first, int64_t last) const {
-    const int size = BoxSize(coder.is_rotated);
+  // A region in the pixels of the original image.
+  struct Source {
+    Box box;
+    float height, width;  // Of that image.
+    float rescale;        // For the results.
+  };
+
+  C2B_HOST_DEVICE Source SourceOf(int64_t region) const {
     const float* info = image_info + (3 * regions.image(region));
     const float scale = info[2];
-    const float height = truncf((info[0] / scale) + 0.5F);
-    const float width = truncf((info[1] / scale) + 0.5F);
-    const float rescale = applies_scale ? scale : 1;
     Box box{};
     for (int i = 0; i < 4; ++i) box[i] = regions.box(region)[i] / scale;
     if (coder.is_rotated) box[4] = regions.box(region)[4];
+    return {box, truncf((info[0] / scale) + 0.5F), truncf((info[1] / scale) + 0.5F),
+            applies_scale ? scale : 1};
+  }
 
+  // Writes the boxes of one region, for classes [first, last).
+  C2B_HOST_DEVICE void Transform(int64_t region, int64_t first, int64_t last) const {
+    const Source from = SourceOf(region);
     for (int64_t label = first; label < last; ++label) {
-      const int64_t at = ((region * classes) + label) * size;
+      const int64_t at = ((region * classes) + label) * BoxSize(coder.is_rotated);
       Box delta{};
       for (int i = 0; i < 4; ++i) delta[i] = deltas[at + i] / weights[i];
       if (coder.is_rotated) delta[4] = deltas[at + 4];
-      const Box result = coder.Decode(box, delta, height, width);
-      for (int i = 0; i < 4; ++i) y[at + i] = result[i] * rescale;
+      const Box result = coder.Decode(from.box, delta, from.height, from.width);
+      for (int i = 0; i < 4; ++i) y[at + i] = result[i] * from.rescale;
       if (coder.is_rotated) y[at + 4] = result[4];
     }
   }

@@ -27,12 +27,8 @@ struct Plane {
         size(rows.input * columns.input * depth),
         unfolded_size(rows.kernel * columns.kernel * rows.output * columns.output * depth) {}
 
-  bool is_padded() const {
-    return std::max({rows.head, rows.tail(), columns.head, columns.tail()}) > 0;
-  }
-
   // Calls `visit(in the patches, in the image, length, step in the image)` for each run of values
-  // that are not padding.
+  // that are not padding, in the order of the patches.
   template <class Visitor>
   void ForEachRun(const Visitor& visit) const {
     channels_last ? ForEachRunByPatch(visit) : ForEachRunByTap(visit);
@@ -154,10 +150,25 @@ void Unfold(const Patches& patches, const float* images, float* unfolded) {
     for (int64_t index = begin; index < end; ++index) {
       const float* x = images + (index * plane.size);
       float* y = unfolded + (index * plane.unfolded_size);
-      if (plane.is_padded()) std::fill_n(y, plane.unfolded_size, 0.0F);
-      plane.ForEachRun([=](int64_t to, int64_t from, int64_t length, int64_t step) {
-        for (int64_t i = 0; i < length; ++i) y[to + i] = x[from + (i * step)];
+      int64_t done = 0;
+      const auto pad_until = [&](int64_t position) {
+        if (position - done == 1) {
+          y[done] = 0;  // The usual gap, and too short for a call.
+        } else if (position > done) {
+          std::fill(y + done, y + position, 0.0F);
+        }
+      };
+      plane.ForEachRun([&](int64_t to, int64_t from, int64_t length, int64_t step) {
+        pad_until(to);
+        done = to + length;
+        constexpr int64_t kWorthACall = 16;
+        if (step == 1 && length >= kWorthACall) {
+          std::copy_n(x + from, length, y + to);
+        } else {
+          for (int64_t i = 0; i < length; ++i) y[to + i] = x[from + (i * step)];
+        }
       });
+      pad_until(plane.unfolded_size);
     }
   });
 }

@@ -78,6 +78,7 @@ def transforms() -> Iterator[Case]:
         ("Weighted", "weights=[10.0,8.0,5.0,0.2] apply_scale=0", upright),
         ("NoPlusOne", "legacy_plus_one=0 weights=[5.0,5.0,5.0,5.0]", upright),
         ("OneImage", "", f"{tensor(boxes(2, 30))}; [2,4]; [1,3] 40 50 2"),
+        ("ManyClasses", "", f"{tensor(boxes(1, 30))}; [1,36]; [1,3] 90 80 1"),
         ("NoRegions", "", f"[0,5]; [0,8]; {info}"),
         ("Rotated", "rotated=1", rotated),
         ("UnboundedAngle", "rotated=1 angle_bound_on=0", rotated),
