@@ -54,19 +54,26 @@ HWY_INLINE IntVector DotPairs(IntVector a, IntVector b) {
 #endif
 }
 
-// (a * b + 2^30) >> 31, without overflow.
-HWY_INLINE IntVector MultiplyFraction(IntVector a, int32_t b) {
-  constexpr int64_t kHalf = int64_t{1} << 30;
+// a * b / 2^shift, with halves going up and without overflow. Past a shift of 32, the product must
+// not be negative.
+HWY_INLINE IntVector MultiplyShifted(IntVector a, int32_t b, int shift) {
+  const int64_t half = int64_t{1} << (shift - 1);
 #if HWY_TARGET == HWY_SCALAR
-  return SplatInt(static_cast<int32_t>(((int64_t{hn::GetLane(a)} * b) + kHalf) >> 31));
+  return SplatInt(static_cast<int32_t>(((int64_t{hn::GetLane(a)} * b) + half) >> shift));
 #else
   const hn::Repartition<uint64_t, Ints> wide;
-  const auto product = [&](IntVector evens) C2B_SIMD {
-    return hn::Add(hn::BitCast(wide, hn::MulEven(evens, SplatInt(b))), hn::Set(wide, kHalf));
+  const auto of_evens = [&](IntVector v) C2B_SIMD {
+    const auto product = hn::BitCast(wide, hn::MulEven(v, SplatInt(b)));
+    return hn::BitCast(kInts, hn::ShiftRightSame(hn::Add(product, hn::Set(wide, half)), shift));
   };
-  return hn::OddEven(hn::BitCast(kInts, hn::ShiftLeft<1>(product(hn::Shuffle2301(a)))),
-                     hn::BitCast(kInts, hn::ShiftRight<31>(product(a))));
+  return hn::OddEven(hn::Shuffle2301(of_evens(hn::Shuffle2301(a))), of_evens(a));
 #endif
+}
+
+HWY_INLINE IntVector ToByte(IntVector steps, const ByteRounding& rounding) {
+  return hn::Add(hn::Clamp(steps, SplatInt(rounding.lowest - rounding.zero_point),
+                           SplatInt(UINT8_MAX - rounding.zero_point)),
+                 SplatInt(rounding.zero_point));
 }
 
 HWY_INLINE IntVector RoundToByte(IntVector x, const ByteRounding& rounding) {
@@ -74,20 +81,18 @@ HWY_INLINE IntVector RoundToByte(IntVector x, const ByteRounding& rounding) {
   const IntVector remainder = hn::Add(hn::And(x, SplatInt(mask)), hn::BroadcastSignBit(x));
   const IntVector rounded = hn::Sub(hn::Shr(x, SplatInt(rounding.shift)),
                                     hn::VecFromMask(kInts, hn::Gt(remainder, SplatInt(mask / 2))));
-  return hn::Add(hn::Clamp(rounded, SplatInt(rounding.lowest - rounding.zero_point),
-                           SplatInt(UINT8_MAX - rounding.zero_point)),
-                 SplatInt(rounding.zero_point));
+  return ToByte(rounded, rounding);
 }
 
 HWY_INLINE IntVector Requantize(IntVector sums, const Requantization& requantization) {
-  return RoundToByte(MultiplyFraction(sums, requantization.multiplier), requantization.rounding);
+  return RoundToByte(MultiplyShifted(sums, requantization.multiplier, 31), requantization.rounding);
 }
 
-// For each vector of channels c, adds up `term(tap, the bytes at tap.pixel + c, c)` over the taps
-// and calls `finish(sum, c, how many lanes count)`.
+// For each vector of channels c, adds up `term(tap, the bytes at tap.pixel + offset + c, c)` over
+// the taps and calls `finish(sum, c, how many lanes count)`.
 template <class Tap, class Term, class Finish>
-HWY_INLINE void SumOverTaps(std::span<const Tap> taps, int64_t channels, const Term& term,
-                            const Finish& finish) {
+HWY_INLINE void SumOverTaps(std::span<const Tap> taps, int64_t offset, int64_t channels,
+                            const Term& term, const Finish& finish) {
   const auto sum_vectors = [&]<int kVectors>(int64_t first, int64_t count) C2B_SIMD {
     std::array<IntVector, kVectors> sums;
     C2B_UNROLL
@@ -96,7 +101,7 @@ HWY_INLINE void SumOverTaps(std::span<const Tap> taps, int64_t channels, const T
       C2B_UNROLL
       for (int v = 0; v < kVectors; ++v) {
         const int64_t c = first + (v * kLanes);
-        sums[v] = hn::Add(sums[v], term(tap, LoadBytes(tap.pixel + c, count), c));
+        sums[v] = hn::Add(sums[v], term(tap, LoadBytes(tap.pixel + offset + c, count), c));
       }
     }
     C2B_UNROLL

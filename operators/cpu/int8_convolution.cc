@@ -22,18 +22,45 @@ constexpr int64_t kPadding = -1;
 constexpr int64_t kPanelWidth = 16;   // Channels of y.
 constexpr int64_t kBlockHeight = 32;  // Pixels of y.
 
-// The position in x that a position in y reads with a tap, or kPadding.
-template <bool kIsTransposed>
-HWY_INLINE int64_t Source(const WindowAxis& axis, int64_t position, int64_t tap) {
-  if constexpr (kIsTransposed) {
-    const int64_t reach = position + axis.head - tap;
-    const int64_t source = reach / axis.stride;
-    return reach >= 0 && reach % axis.stride == 0 && source < axis.output ? source : kPadding;
-  } else {
-    const int64_t source = (position * axis.stride) - axis.head + (tap * axis.dilation);
-    return source >= 0 && source < axis.input ? source : kPadding;
-  }
+// As TakeDigit(). Many processors divide 32 bits in a third of the time.
+HWY_INLINE int64_t TakeSmallDigit(int64_t& index, int64_t extent) {
+  if (HWY_UNLIKELY((index | extent) > UINT32_MAX)) return TakeDigit(index, extent);
+  const int64_t digit = static_cast<uint32_t>(index) % static_cast<uint32_t>(extent);
+  index = static_cast<uint32_t>(index) / static_cast<uint32_t>(extent);
+  return digit;
 }
+
+// Steps through the positions in x that one position in y reads, along one axis.
+template <bool kIsTransposed>
+class TapCursor {
+ public:
+  TapCursor(const WindowAxis& axis, int64_t position) : axis_(&axis) {
+    if constexpr (kIsTransposed) {
+      source_ = position + axis.head;
+      past_source_ = TakeSmallDigit(source_, axis.stride);
+    } else {
+      source_ = (position * axis.stride) - axis.head;
+    }
+  }
+
+  // A position, or kPadding.
+  HWY_INLINE int64_t Next() {
+    const int64_t extent = kIsTransposed ? axis_->output : axis_->input;
+    const int64_t read = past_source_ == 0 && source_ >= 0 && source_ < extent ? source_ : kPadding;
+    if constexpr (!kIsTransposed) {
+      source_ += axis_->dilation;
+    } else if (--past_source_ < 0) {
+      --source_;
+      past_source_ += axis_->stride;
+    }
+    return read;
+  }
+
+ private:
+  const WindowAxis* axis_;
+  int64_t source_;
+  int64_t past_source_ = 0;  // Transposed, only one tap in each stride meets a position.
+};
 
 // Calls `visit(pixel of x, or kPadding)` for each tap of a pixel of y. Pixels count across a batch.
 template <bool kIsTransposed, class Visitor>
@@ -42,13 +69,14 @@ HWY_INLINE void ForEachTap(const Window& window, int64_t pixel, const Visitor& v
   constexpr auto kOfY = kIsTransposed ? &WindowAxis::input : &WindowAxis::output;
   const WindowAxis rows = window.axes[1];
   const WindowAxis columns = window.axes[2];
-  const int64_t y_column = TakeDigit(pixel, columns.*kOfY);
-  const int64_t y_row = TakeDigit(pixel, rows.*kOfY);
+  const TapCursor<kIsTransposed> left(columns, TakeSmallDigit(pixel, columns.*kOfY));
+  TapCursor<kIsTransposed> down(rows, TakeSmallDigit(pixel, rows.*kOfY));
   for (int64_t i = 0; i < rows.kernel; ++i) {
-    const int64_t row = Source<kIsTransposed>(rows, y_row, i);
+    const int64_t row = down.Next();
     const int64_t start = ((pixel * (rows.*kOfX)) + row) * (columns.*kOfX);
+    TapCursor<kIsTransposed> across = left;
     for (int64_t j = 0; j < columns.kernel; ++j) {
-      const int64_t column = Source<kIsTransposed>(columns, y_column, j);
+      const int64_t column = across.Next();
       visit(row == kPadding || column == kPadding ? kPadding : start + column);
     }
   }
@@ -106,7 +134,8 @@ void GatherPatches(const Int8ConvPlan& p, const Product& m, int64_t first_pixel,
   const auto append = [&](int64_t pixel) C2B_SIMD {
     const int64_t start = (pixel * pitch) + (group * inputs);
     if (pixel == kPadding) {
-      std::fill_n(next, inputs, 0);
+      for (int64_t i = 0; i < inputs; i += kShortLanes)
+        hn::StoreU(hn::Zero(kShorts), kShorts, next + i);
     } else if (start <= last_safe_start) {
       for (int64_t i = 0; i < inputs; i += kShortLanes) {
         const auto values = hn::PromoteTo(kShorts, hn::LoadU(bytes, x + start + i));
@@ -190,8 +219,8 @@ void MultiplyItems(const Int8ConvPlan& p, const Product& m, const int16_t* pack,
   const Scratch<int16_t> patches((std::min(kBlockHeight, pixels) * m.depth) + kShortLanes);
   for (int64_t item = begin; item < end; ++item) {
     int64_t block = item;
-    const int64_t panel = TakeDigit(block, m.panels);
-    const int64_t group = TakeDigit(block, g.groups);
+    const int64_t panel = TakeSmallDigit(block, m.panels);
+    const int64_t group = TakeSmallDigit(block, g.groups);
     const int64_t first_pixel = block * kBlockHeight;
     const int64_t height = std::min(kBlockHeight, pixels - first_pixel);
     if (item == begin || panel == 0)
@@ -236,7 +265,7 @@ void DepthwisePixels(const Int8ConvPlan& p, const int16_t* pack, const int32_t* 
     });
     uint8_t* y = p.y + (pixel * channels);
     SumOverTaps<Tap>(
-        {taps.data(), last}, channels,
+        {taps.data(), last}, 0, channels,
         [&](const Tap& tap, IntVector x, int64_t c)
             C2B_SIMD { return DotPairs(hn::Sub(x, zero_point), LoadPairs(tap.weights + (2 * c))); },
         [&](IntVector sum, int64_t c, int64_t count) C2B_SIMD {

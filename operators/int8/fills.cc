@@ -1,5 +1,6 @@
 // How an init net stores weights in few bits: as Int8 tensors, or as codes that stand for floats.
 #include <algorithm>
+#include <limits>
 
 #include "c2bridge/core/parallel.h"
 #include "c2bridge/operators/common/copy.h"
@@ -97,7 +98,9 @@ template <class Code>
 void Decode(const DecodePlan& p, int64_t count, const Code* codes, float* y) {
   // The largest as unsigned stands for all of them, and is found with vectors.
   std::make_unsigned_t<Code> worst = 0;
-  for (int64_t i = 0; i < count; ++i) worst = std::max<decltype(worst)>(worst, codes[i]);
+  if (p.entries.size <= std::numeric_limits<Code>::max() || std::is_signed_v<Code>) {
+    for (int64_t i = 0; i < count; ++i) worst = std::max<decltype(worst)>(worst, codes[i]);
+  }
   const int64_t index = static_cast<Code>(worst);
   C2B_CHECK(p.entries.Contains(index), IndexRange::kFault, index, p.entries.size);
 #pragma GCC unroll 4

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "c2bridge/core/parallel.h"
+#include "c2bridge/operators/cpu/int8_math.h"
 #include "c2bridge/operators/int8/quantization.h"
 
 namespace c2bridge {
@@ -32,17 +33,13 @@ class LookupCpu final : public c10::OperatorKernel {
 
  private:
   std::optional<Function> tabulated_;
-  std::array<std::invoke_result_t<Function, int>, UINT8_MAX + 1> table_{};
+  alignas(16) std::array<std::invoke_result_t<Function, int>, UINT8_MAX + 1> table_{};
 };
 
 template <class Function>
 void Apply(const LookupPlan<Function>& p, const uint8_t* table) {
-  ParallelFor(p.count, GrainFor(1), [x = p.x, y = p.y, table](int64_t begin, int64_t end) {
-    const uint8_t* const entries = table;  // Copies, which no store of a byte can change.
-    const uint8_t* const from = x;
-    uint8_t* const to = y;
-#pragma GCC unroll 8
-    for (int64_t i = begin; i < end; ++i) to[i] = entries[from[i]];
+  ParallelFor(p.count, GrainFor(1), [&](int64_t begin, int64_t end) {
+    cpu::LookUpBytes(end - begin, p.x + begin, table, p.y + begin);
   });
 }
 

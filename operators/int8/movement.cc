@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "c2bridge/core/parallel.h"
+#include "c2bridge/operators/cpu/int8_math.h"
 #include "c2bridge/operators/cpu/scratch.h"
 #include "c2bridge/operators/int8/quantization.h"
 #include "c2bridge/operators/nn/resample.h"
@@ -23,11 +24,6 @@ auto Keeping(Quantization quantization, const Planner& planner, Outputs out) {
 StridedCopyPlan PlanInt8Transpose(const Tensor& x, const KeptQuantization& kept, IntArrayRef axes,
                                   Outputs out) {
   return Keeping(kept.Of(x), [&] { return PlanTranspose(x, axes, out); }, out);
-}
-
-StridedCopyPlan PlanInt8ChannelShuffle(const Tensor& x, const KeptQuantization& kept, int64_t group,
-                                       const Layout& layout, Outputs out) {
-  return Keeping(kept.Of(x), [&] { return PlanChannelShuffle(x, group, layout, out); }, out);
 }
 
 // `starts` and `ends`, unless `dim`, `start_idx` and `end_idx` are all given.
@@ -75,6 +71,29 @@ ConcatPlan PlanInt8Concat(ArrayRef<Tensor> pieces, const KeptQuantization& kept,
                           const ConcatAxis& along, Outputs out) {
   C2B_CHECK(!pieces.empty(), "it takes at least 1 input");
   return Keeping(kept.Of(pieces[0]), [&] { return PlanConcat(pieces, along, out); }, out);
+}
+
+struct ShufflePlan {
+  int64_t pixels, channels, groups;
+  const uint8_t* x;
+  uint8_t* y;
+};
+
+ShufflePlan PlanShuffle(const Tensor& x, const KeptQuantization& kept, int64_t group,
+                        const Layout& layout, Outputs out) {
+  CheckChannelsLast(layout);
+  const ChannelView view = layout.View(x.shape());
+  C2B_CHECK(group >= 1 && view.channels % group == 0, "{} cannot form {} groups",
+            Counted(view.channels, "channel"), group);
+  return {view.outer, view.channels, group, x.read<uint8_t>(),
+          out.MakeQuantized<uint8_t>(0, x.shape(), kept.Of(x))};
+}
+
+void ShuffleCpu(const ShufflePlan& p, CPUContext& /*context*/) {
+  ParallelFor(p.pixels, GrainFor(p.channels / 4), [&](int64_t begin, int64_t end) {
+    cpu::ShuffleChannels(end - begin, p.channels, p.groups, p.x + (begin * p.channels),
+                         p.y + (begin * p.channels));
+  });
 }
 
 struct ResizePlan {
@@ -148,7 +167,7 @@ const auto int8_movement =
         .op(Schema("Int8Transpose", "Tensor X", "int[] axes=[]"),
             Options().plan<PlanInt8Transpose>().kernel<StridedCopyCpu>(kCPU))
         .op(Schema("Int8ChannelShuffle", "Tensor X", R"(int group=1, str order="NCHW")"),
-            Options().plan<PlanInt8ChannelShuffle>().kernel<StridedCopyCpu>(kCPU))
+            Options().plan<PlanShuffle>().kernel<ShuffleCpu>(kCPU))
         .op(Schema("Int8Slice", "Tensor X, Tensor? starts_input, Tensor? ends_input",
                    SliceBounds::kArguments),
             Options().plan<PlanInt8Slice>().kernel<StridedCopyCpu>(kCPU).unmovedInputs({1, 2}))

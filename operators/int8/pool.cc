@@ -73,7 +73,14 @@ Span SpanOf(const WindowAxis& axis, int64_t output) {
   return span;
 }
 
-// Calls `reduce(the window's pixels within x, a pixel of y)`.
+// How many windows from `output` on have one size: all that lie within the input, or else one.
+int64_t RunLength(const WindowAxis& axis, int64_t output) {
+  const int64_t start = (output * axis.stride) - axis.head;
+  const int64_t room = axis.input - axis.kernel - start;
+  return start < 0 || room < 0 ? 1 : std::min((room / axis.stride) + 1, axis.output - output);
+}
+
+// Calls `reduce(run)` for all the windows, which are cut to their pixels within x.
 template <bool kIsMax, class Reduce>
 void ForEachWindow(const Int8PoolPlan& p, const Reduce& reduce) {
   const int64_t most_taps =
@@ -85,7 +92,7 @@ void ForEachWindow(const Int8PoolPlan& p, const Reduce& reduce) {
     for (int64_t line = begin; line < end; ++line) {
       int64_t image = line;
       const Span rows = SpanOf<kIsMax>(p.rows, TakeDigit(image, p.rows.output));
-      for (int64_t output = 0; output < p.columns.output; ++output) {
+      for (int64_t output = 0; output < p.columns.output;) {
         const Span columns = SpanOf<kIsMax>(p.columns, output);
         cpu::PixelTap* last = taps.data();
         for (int64_t row = rows.begin; row < rows.end; ++row) {
@@ -93,16 +100,21 @@ void ForEachWindow(const Int8PoolPlan& p, const Reduce& reduce) {
           for (int64_t column = columns.begin; column < columns.end; ++column)
             (last++)->pixel = x + (column * channels);
         }
-        reduce(cpu::PixelTaps(taps.data(), last),
-               p.y + (((line * p.columns.output) + output) * channels));
+        const int64_t count = RunLength(p.columns, output);
+        reduce({{taps.data(), last},
+                count,
+                p.columns.stride * channels,
+                channels,
+                p.y + (((line * p.columns.output) + output) * channels)});
+        output += count;
       }
     }
   });
 }
 
 void MaxPoolCpu(const Int8PoolPlan& p, CPUContext& /*context*/) {
-  ForEachWindow<true>(p, [&](cpu::PixelTaps taps, uint8_t* y) {
-    cpu::MaxOfPixels(taps, p.channels, static_cast<uint8_t>(p.rounding.lowest), y);
+  ForEachWindow<true>(p, [&](const cpu::WindowRun& run) {
+    cpu::MaxOfWindows(run, static_cast<uint8_t>(p.rounding.lowest));
   });
 }
 
@@ -110,9 +122,9 @@ void MaxPoolCpu(const Int8PoolPlan& p, CPUContext& /*context*/) {
 void AveragePoolCpu(const Int8PoolPlan& p, CPUContext& /*context*/) {
   const float factor =
       p.of_x.scale / (p.of_y.scale * static_cast<float>(p.rows.kernel * p.columns.kernel));
-  ForEachWindow<false>(p, [&](cpu::PixelTaps taps, uint8_t* y) {
-    const int32_t offset = -p.of_x.zero_point * static_cast<int32_t>(taps.size());
-    cpu::MeanOfPixels(taps, p.channels, offset, factor, p.rounding, y);
+  ForEachWindow<false>(p, [&](const cpu::WindowRun& run) {
+    const int32_t offset = -p.of_x.zero_point * static_cast<int32_t>(run.first.size());
+    cpu::MeanOfWindows(run, offset, factor, p.rounding);
   });
 }
 

@@ -28,6 +28,16 @@ StridedCopyPlan PlanLayoutChange(const Tensor& x, Outputs out) {
   return PlanTranspose(x, to.Compose(0, from.channel_axis(in_order), from.Spatial(in_order)), out);
 }
 
+StridedCopyPlan PlanChannelShuffle(const Tensor& x, int64_t group, const Layout& layout,
+                                   Outputs out) {
+  const auto [outer, channels, inner] = layout.View(x.shape());
+  C2B_CHECK(group >= 1 && channels % group == 0, "{} cannot form {} groups",
+            Counted(channels, "channel"), group);
+  const int64_t members = channels / group;
+  return PlanView(x, {outer, members, group, inner}, {channels * inner, inner, members * inner, 1},
+                  0, x.shape(), out);
+}
+
 // A negative bound counts from one past the end, so that -1 is the end: for starts too.
 int64_t SliceBound(int64_t bound, int64_t extent) {
   C2B_CHECK(bound >= -extent - 1, "the bound {} is out of range for an extent of {}", bound,
@@ -68,16 +78,6 @@ StridedCopyPlan PlanTranspose(const Tensor& x, IntArrayRef axes, Outputs out) {
     strides.push_back(x_strides[source]);
   }
   return PlanView(x, extents, strides, 0, extents, out);
-}
-
-StridedCopyPlan PlanChannelShuffle(const Tensor& x, int64_t group, const Layout& layout,
-                                   Outputs out) {
-  const auto [outer, channels, inner] = layout.View(x.shape());
-  C2B_CHECK(group >= 1 && channels % group == 0, "{} cannot form {} groups",
-            Counted(channels, "channel"), group);
-  const int64_t members = channels / group;
-  return PlanView(x, {outer, members, group, inner}, {channels * inner, inner, members * inner, 1},
-                  0, x.shape(), out);
 }
 
 StridedCopyPlan PlanSlice(const Tensor& x, const Tensor* starts_input, const Tensor* ends_input,

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "c2bridge/operators/builtin.h"
-#include "c2bridge/operators/common/layout.h"
 #include "c2bridge/operators/common/walk.h"
 
 namespace c2bridge {
@@ -17,8 +16,6 @@ struct StridedCopyPlan {
 
 // These serve Int8 tensors too.
 StridedCopyPlan PlanTranspose(const Tensor& x, IntArrayRef axes, Outputs out);
-StridedCopyPlan PlanChannelShuffle(const Tensor& x, int64_t group, const Layout& layout,
-                                   Outputs out);
 StridedCopyPlan PlanSlice(const Tensor& x, const Tensor* starts_input, const Tensor* ends_input,
                           IntArrayRef starts_argument, IntArrayRef ends_argument, Outputs out);
 void StridedCopyCpu(const StridedCopyPlan& p, CPUContext& context);

@@ -104,7 +104,6 @@ def movements() -> Iterator[Case]:
     for name, operator, args in [
         ("Reversed", "Int8Transpose", ""),
         ("Axes", "Int8Transpose", "axes=[0,3,1,2]"),
-        ("Pairs", "Int8ChannelShuffle", "group=2 kernel=1 order=NHWC"),
         ("Lists", "Int8Slice", "starts=[0,0,0,1] ends=[-1,-1,-1,3]"),
         ("OneAxis", "Int8Slice", "dim=2 start_idx=1 end_idx=-1"),
         ("Default", "Int8Flatten", ""),
@@ -113,6 +112,9 @@ def movements() -> Iterator[Case]:
         ("Size", "Int8ResizeNearest", "output_size=[2,7]"),
     ]:
         yield Case(name, operator, f"{args} {SAME}", image)
+    for group, members in (2, 37), (3, 17), (4, 9), (5, 2), (12, 3):
+        args = f"group={group} kernel=1 order=NHWC {SAME}"
+        yield Case(f"Groups{group}", "Int8ChannelShuffle", args, X + dims(1, 2, 1, group * members))
     yield Case("Inputs", "Int8Slice", SAME, f"{X}[2,4]; int32[2] 0 1; int32[2] 2 3")
     yield Case("Argument", "Int8Reshape", f"shape=[0,-1,2] {SAME}", image, 2)
     yield Case("Input", "Int8Reshape", SAME, f"{image}; int64[2] 6 4", 2)
