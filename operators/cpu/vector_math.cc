@@ -66,6 +66,15 @@ void AddWeightedLoop(int64_t size, float a_weight, const float* a, float b_weigh
   });
 }
 
+void MultiplyAddLoop(int64_t size, const float* x, const float* weights, const float* biases,
+                     float* y) {
+  ForEachVector(size, [&](int64_t i, int64_t count) C2B_SIMD {
+    StoreUpTo(hn::MulAdd(LoadUpTo(x + i, count), LoadUpTo(weights + i, count),
+                         LoadUpTo(biases + i, count)),
+              y + i, count);
+  });
+}
+
 void AlgebraicLoop(Algebraic function, int64_t size, const float* x, float* y) {
   const auto map = [&](const auto& f) C2B_SIMD { Map(size, x, y, f); };
   switch (function) {
@@ -118,7 +127,8 @@ void WidenLoop(int64_t size, const c10::Half* x, float* y) {
 void NarrowLoop(int64_t size, const float* x, float limit, c10::Half* y) {
   int64_t i = 0;
   for (; kConvertsHalves && i + kLanes <= size; i += kLanes) {
-    const Vector clipped = AtMost(AtLeast(Load(x + i), Splat(-limit)), Splat(limit));
+    // x86's instructions keep a NaN in their second operand.
+    const Vector clipped = hn::Min(Splat(limit), hn::Max(Splat(-limit), Load(x + i)));
     hn::StoreU(hn::DemoteTo(kHalves, clipped), kHalves, reinterpret_cast<hwy::float16_t*>(y + i));
   }
   for (; i < size; ++i) y[i] = std::clamp(x[i], -limit, limit);
@@ -146,6 +156,7 @@ namespace c2bridge::cpu {
 
 HWY_EXPORT(CombineLoop);
 HWY_EXPORT(AddWeightedLoop);
+HWY_EXPORT(MultiplyAddLoop);
 HWY_EXPORT(AlgebraicLoop);
 HWY_EXPORT(HardSigmoidLoop);
 HWY_EXPORT(WidenLoop);
@@ -162,6 +173,11 @@ void Combine(Combination combination, int64_t count, const float* a, int64_t a_s
 void AddWeighted(int64_t count, float a_weight, const float* a, float b_weight, const float* b,
                  float* y) {
   HWY_DYNAMIC_DISPATCH(AddWeightedLoop)(count, a_weight, a, b_weight, b, y);
+}
+
+void MultiplyAdd(int64_t count, const float* x, const float* weights, const float* biases,
+                 float* y) {
+  HWY_DYNAMIC_DISPATCH(MultiplyAddLoop)(count, x, weights, biases, y);
 }
 
 void Apply(Algebraic function, int64_t count, const float* x, float* y) {

@@ -41,6 +41,10 @@ void Combine(Combination combination, int64_t count, const float* a, int64_t a_s
 void AddWeighted(int64_t count, float a_weight, const float* a, float b_weight, const float* b,
                  float* y);
 
+// y = x * weights + biases.
+void MultiplyAdd(int64_t count, const float* x, const float* weights, const float* biases,
+                 float* y);
+
 void Apply(Algebraic function, int64_t count, const float* x, float* y);
 
 // These keep NaN.

@@ -5,6 +5,7 @@
 
 #include "c2bridge/operators/common/host_only.h"
 #include "c2bridge/operators/common/indices.h"
+#include "c2bridge/operators/common/integer_set.h"
 #include "c2bridge/operators/cpu/scratch.h"
 #include "c2bridge/operators/cpu/transcendental.h"
 #include "c2bridge/operators/cpu/vector_math.h"
@@ -14,9 +15,8 @@ namespace c2bridge {
 namespace {
 
 // How many of the sorted values are below x, found without a branch that could be mispredicted.
-template <class T>
-int64_t CountBelow(const T* sorted, int64_t count, T x) {
-  if (count <= 0) return 0;
+int64_t CountBelow(const float* sorted, int64_t count, float x) {
+  if (count == 0) return 0;
   int64_t first = 0;
   for (; count > 1; count -= count / 2)
     first += (sorted[first + (count / 2) - 1] < x) * (count / 2);
@@ -98,28 +98,25 @@ void PiecewiseCpu(const PiecewisePlan& p, CPUContext& /*context*/) {
   });
 }
 
-// The argument `value`, sorted.
+// The argument `value`.
 struct Members {
   static Members Bind(const c10::IValue& value) {
-    Members members;
-    if (value.isIntList() || value.isBoolList()) {
-      members.numbers = value.to<std::vector<int64_t>>();
-    } else {
-      members.words = value.to<std::vector<std::string>>();
+    if (!value.isIntList() && !value.isBoolList()) {
+      auto words = value.to<std::vector<std::string>>();
+      std::ranges::sort(words);
+      return {IntegerSet(0), words};
     }
-    std::ranges::sort(members.numbers);
-    std::ranges::sort(members.words);
+    const auto numbers = value.to<std::vector<int64_t>>();
+    Members members{IntegerSet(numbers.size())};
+    for (const int64_t number : numbers) members.numbers.Insert(number);
     return members;
   }
 
   bool Contains(const std::string& word) const { return std::ranges::binary_search(words, word); }
-  bool Contains(int64_t number) const {
-    const int64_t position = CountBelow(numbers.data(), std::ssize(numbers) - 1, number);
-    return !numbers.empty() && numbers[position] == number;
-  }
+  bool Contains(int64_t number) const { return numbers.Contains(number); }
 
-  std::vector<int64_t> numbers;
-  std::vector<std::string> words;
+  IntegerSet numbers;
+  std::vector<std::string> words;  // Sorted.
 };
 
 using MemberTypes = TypeList<int32_t, int64_t, bool, std::string>;

@@ -185,7 +185,7 @@ Builtins RegisterMath() {
       .op("Sqrt(Tensor X) -> Tensor Y", Unary<functors::Sqrt, Backend>())
       .op("Tan(Tensor X) -> Tensor Y", Unary<functors::Tan, Backend>())
       .op("Mod(Tensor X, int divisor=0, bool sign_follow_divisor=False) -> Tensor Y",
-          Unary<functors::Mod, Backend, PlanMod>().placement(
+          UnaryPlannedBy<functors::Mod, Backend, PlanMod>().placement(
               c10::Placement::kShapeArithmeticOnHost))
       .op(Format("Pow(Tensor X, Tensor? exponents, float? exponent=None, {}) -> Tensor Y",
                  BroadcastRule::kArguments),

@@ -104,20 +104,22 @@ inline UnaryPlan<functors::Clip> PlanReluN(const Tensor& x, float n, Outputs out
 template <class Backend>
 Builtins RegisterRarerActivations() {
   return Builtins()
-      .op("Elu(Tensor X, float alpha=1.0) -> Tensor Y", Unary<functors::Selu, Backend, PlanElu>())
+      .op("Elu(Tensor X, float alpha=1.0) -> Tensor Y",
+          UnaryPlannedBy<functors::Selu, Backend, PlanElu>())
       .op("Selu(Tensor X, float alpha=1.6732632, float scale=1.050701) -> Tensor Y",
           Unary<functors::Selu, Backend>())
       .op("Gelu(Tensor X, bool fast_gelu=False) -> Tensor Y",
-          Unary<functors::Gelu, Backend, PlanGelu>())
+          UnaryPlannedBy<functors::Gelu, Backend, PlanGelu>())
       .op("HardSigmoid(Tensor X, float alpha=0.2, float beta=0.5) -> Tensor Y",
           Unary<functors::HardSigmoid, Backend>())
       .op("Logit(Tensor X, float eps=1e-6) -> Tensor Y",
-          Unary<functors::Logit, Backend, PlanLogit>())
+          UnaryPlannedBy<functors::Logit, Backend, PlanLogit>())
       .op("Mish(Tensor X) -> Tensor Y", Unary<functors::Mish, Backend>())
       .op("Softplus(Tensor X) -> Tensor Y", Unary<functors::Softplus, Backend>())
       .op("Softsign(Tensor X) -> Tensor Y", Unary<functors::Softsign, Backend>())
       .op("Swish(Tensor X) -> Tensor Y", Unary<functors::Swish, Backend>())
-      .op("ReluN(Tensor X, float n=6.0) -> Tensor Y", Unary<functors::Clip, Backend, PlanReluN>())
+      .op("ReluN(Tensor X, float n=6.0) -> Tensor Y",
+          UnaryPlannedBy<functors::Clip, Backend, PlanReluN>())
       .op("ThresholdedRelu(Tensor X, float alpha=1.0) -> Tensor Y",
           Unary<functors::ThresholdedRelu, Backend>())
       .op("StumpFunc(Tensor X, float threshold=0.0, float low_value=0.0, float high_value=0.0) -> "

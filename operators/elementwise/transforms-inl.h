@@ -16,6 +16,9 @@ struct Affine {
   C2B_HOST_DEVICE float operator()(float x, float weight, float bias) const {
     return (x * weight) + bias;
   }
+  static void OnCpu(int64_t n, const float* x, const float* weight, const float* bias, float* y) {
+    cpu::MultiplyAdd(n, x, weight, bias, y);
+  }
 };
 
 struct BoxCox {

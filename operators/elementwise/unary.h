@@ -55,10 +55,18 @@ void RunUnary(const UnaryPlan<Functor>& p, typename Backend::Context& context) {
 }
 
 // An operator that checks its arguments, or has some that are not floats, brings its own plan.
-template <class Functor, class Backend, auto kPlanner = UnaryPlanner<Functor>::Plan>
-Options Unary() {
+template <class Functor, class Backend, auto kPlanner>
+Options UnaryPlannedBy() {
   return Options()
       .plan<kPlanner>()
+      .template kernel<RunUnary<Functor, Backend>>(Backend::kDevice)
+      .inplace(0, 0);
+}
+
+template <class Functor, class Backend>
+Options Unary() {
+  return Options()
+      .plan<UnaryPlanner<Functor>::Plan>()
       .template kernel<RunUnary<Functor, Backend>>(Backend::kDevice)
       .inplace(0, 0);
 }

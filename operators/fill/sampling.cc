@@ -1,10 +1,10 @@
 // Random draws by weight, and without repeats.
 #include <algorithm>
 #include <numeric>
-#include <unordered_set>
 
 #include "c2bridge/core/parallel.h"
 #include "c2bridge/operators/common/data_type_argument.h"
+#include "c2bridge/operators/common/integer_set.h"
 #include "c2bridge/operators/common/random.h"
 #include "c2bridge/operators/cpu/scratch.h"
 #include "c2bridge/operators/fill/fill_shape.h"
@@ -82,6 +82,7 @@ void MultiSamplingCpu(const MultiSamplePlan& p, CPUContext& context) {
 }
 
 using UniqueTypes = TypeList<int32_t, int64_t>;
+constexpr const char* kTooFew = "{} to {} does not have {} to choose";
 
 struct UniqueFillPlan {
   ScalarType type;
@@ -99,6 +100,9 @@ UniqueFillPlan PlanUniqueFill(const Tensor* like, const Tensor* avoid, const Fil
               "{} to {} is not a range of {}", min, max, type);
   });
   const Shape result = shape.For(like);
+  C2B_CHECK(result.numel() == 0 ||
+                std::cmp_less_equal(result.numel() - 1, static_cast<uint64_t>(max) - min),
+            kTooFew, min, max, Counted(result.numel(), "value"));
   return {type,
           result.numel(),
           min,
@@ -111,13 +115,14 @@ void UniqueFillCpu(const UniqueFillPlan& p, CPUContext& context) {
   // Offsets from min have no sign, since they may reach 2^64 - 1.
   const auto min = static_cast<uint64_t>(p.min);
   const uint64_t last = static_cast<uint64_t>(p.max) - min;
-  std::unordered_set<uint64_t> taken;
-  for (int64_t i = 0; p.avoided && i < p.avoided->size(); ++i) {
-    if (const uint64_t offset = (*p.avoided)[i] - min; offset <= last) taken.insert(offset);
+  const int64_t avoided = p.avoided ? p.avoided->size() : 0;
+  IntegerSet taken(p.count + avoided);
+  uint64_t needed = p.count;
+  for (int64_t i = 0; i < avoided; ++i) {
+    const uint64_t offset = (*p.avoided)[i] - min;
+    if (offset <= last && taken.Insert(offset)) ++needed;
   }
-  C2B_CHECK(p.count + taken.size() - 1 <= last, "{} to {} does not have {} to choose", p.min, p.max,
-            Counted(p.count, "value"));
-  taken.reserve(p.count + taken.size());
+  C2B_CHECK(needed - 1 <= last, kTooFew, p.min, p.max, Counted(p.count, "value"));
 
   const RandomStream random(context.NextRandomKey());
   int64_t draws = 0;
@@ -130,7 +135,7 @@ void UniqueFillCpu(const UniqueFillPlan& p, CPUContext& context) {
   VisitType(UniqueTypes{}, p.type, [&]<class T> {
     for (int64_t i = 0; i < p.count;) {
       const uint64_t offset = next_offset();
-      if (taken.insert(offset).second) static_cast<T*>(p.y)[i++] = static_cast<T>(min + offset);
+      if (taken.Insert(offset)) static_cast<T*>(p.y)[i++] = static_cast<T>(min + offset);
     }
   });
 }

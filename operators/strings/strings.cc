@@ -21,13 +21,22 @@ MatchPlan PlanMatch(const Tensor& x, std::string_view pattern, Outputs out) {
   return {x.numel(), pattern, x.read<std::string>(), out.Make<bool>(0, x.shape())};
 }
 
-bool Equals(std::string_view text, std::string_view other) { return text == other; }
-bool StartsWith(std::string_view text, std::string_view prefix) { return text.starts_with(prefix); }
-bool EndsWith(std::string_view text, std::string_view suffix) { return text.ends_with(suffix); }
+// Most texts differ at once, which the first byte tells without a call to memcmp.
+bool Equals(std::string_view text, std::string_view other) {
+  return text.size() == other.size() && (text.empty() || (text[0] == other[0] && text == other));
+}
+bool StartsWith(std::string_view text, std::string_view prefix) {
+  return Equals(text.substr(0, prefix.size()), prefix);
+}
+bool EndsWith(std::string_view text, std::string_view suffix) {
+  return text.size() >= suffix.size() && Equals(text.substr(text.size() - suffix.size()), suffix);
+}
 
 template <auto kMatches>
 void MatchCpu(const MatchPlan& p, CPUContext& /*context*/) {
-  for (int64_t i = 0; i < p.count; ++i) p.y[i] = kMatches(p.x[i], p.pattern);
+  std::transform(p.x, p.x + p.count, p.y, [pattern = p.pattern](const std::string& text) {
+    return kMatches(text, pattern);
+  });
 }
 
 struct AffixPlan {
