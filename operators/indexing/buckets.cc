@@ -1,5 +1,6 @@
 // Operators that turn values into bucket numbers or one-hot rows.
 #include <algorithm>
+#include <array>
 #include <span>
 #include <vector>
 
@@ -160,17 +161,32 @@ BatchOneHotPlan PlanBatchOneHot(const Tensor& x, const Tensor& lengths, const Te
           out.Make(0, x.scalar_type(), {x.size(0), categories.numel()})};
 }
 
+// Lists are short, so it goes in blocks of one vector, which need no set-up.
+template <class T>
+void MarkMatches(const T* categories, int64_t count, T value, T* y) {
+  constexpr int64_t kBlock = 4;
+  int64_t i = 0;
+  for (; i + kBlock <= count; i += kBlock) {
+    std::array<T, kBlock> block{};
+    std::copy_n(categories + i, kBlock, block.begin());
+    for (T& category : block) category = category == value ? 1 : 0;
+    std::copy_n(block.begin(), kBlock, y + i);
+  }
+  for (; i < count; ++i) y[i] = categories[i] == value ? 1 : 0;
+}
+
 template <class T>
 void MarkCategories(const BatchOneHotPlan& p, int64_t begin, int64_t end) {
   const Features<const void*> f = p.features;
   const T* x = static_cast<const T*>(f.x) + (begin * f.width);
-  const T* categories = static_cast<const T*>(f.lists);
+  T* y = static_cast<T*>(p.y) + (begin * f.total);
   for (int64_t row = begin; row < end; ++row) {
-    T* y = static_cast<T*>(p.y) + (row * f.total);
-    for (int64_t feature = 0, i = 0; feature < f.width; ++feature) {
-      const T value = *x++;
-      for (const int64_t last = i + f.lengths[feature]; i < last; ++i)
-        y[i] = categories[i] == value ? 1 : 0;
+    const T* categories = static_cast<const T*>(f.lists);
+    for (int64_t feature = 0; feature < f.width; ++feature) {
+      const int64_t count = f.lengths[feature];
+      MarkMatches(categories, count, *x++, y);
+      categories += count;
+      y += count;
     }
   }
 }

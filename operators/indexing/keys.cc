@@ -1,5 +1,7 @@
 // Operators that search, deduplicate and encode keys.
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <iterator>
 #include <limits>
@@ -139,26 +141,45 @@ IndexHashPlan PlanIndexHash(const Tensor& keys, int64_t seed, int64_t modulo, Ou
           out.Make(0, keys.scalar_type(), keys.shape())};
 }
 
+// Finds remainders by multiplication, which is several times faster than division.
+class Modulus {
+ public:
+  explicit Modulus(uint64_t modulus) : modulus_(modulus), reciprocal_(~uint64_t{0} / modulus) {}
+
+  // Never negative.
+  uint64_t RemainderOf(int64_t value) const {
+    // A negative value is mirrored to -1 - value, and its remainder is mirrored back.
+    const uint64_t mirror = value < 0 ? ~uint64_t{0} : 0;
+    const uint64_t size = static_cast<uint64_t>(value) ^ mirror;
+    const auto quotient = static_cast<uint64_t>((__uint128_t{size} * reciprocal_) >> 64U);
+    const uint64_t rest = size - (quotient * modulus_);  // The quotient may be one too small.
+    return (std::min(rest, rest - modulus_) ^ mirror) + (modulus_ & mirror);
+  }
+
+ private:
+  uint64_t modulus_, reciprocal_;
+};
+
 // A polynomial in the key's signed bytes, lowest first. Trained tables depend on every bit of it.
 template <class T>
-T HashKey(T key, int64_t seed, T modulo) {
+T HashKey(T key, int64_t seed) {
   using Bits = std::make_unsigned_t<T>;
   Bits hash = static_cast<Bits>(seed) * 0xDEADBEEFU;
 #pragma GCC unroll 8
-  for (size_t byte = 0; byte < sizeof(T); ++byte) {
-    hash = (hash * 65537U) + static_cast<Bits>(static_cast<int8_t>(key >> (8 * byte)));
-  }
-  const T remainder = static_cast<T>(hash) % modulo;
-  return remainder + (remainder < 0 ? modulo : 0);
+  for (const int8_t byte : std::bit_cast<std::array<int8_t, sizeof(T)>>(key))
+    hash = (hash * 65537U) + static_cast<Bits>(byte);
+  return static_cast<T>(hash);
 }
 
 void IndexHashCpu(const IndexHashPlan& p, CPUContext& /*context*/) {
   VisitType(IntegerKeys{}, p.type, [&]<class T> {
-    ParallelFor(p.count, GrainFor(4), [p](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) {
-        static_cast<T*>(p.y)[i] =
-            HashKey(static_cast<const T*>(p.keys)[i], p.seed, static_cast<T>(p.modulo));
-      }
+    ParallelFor(p.count, GrainFor(4), [&](int64_t begin, int64_t end) {
+      const Modulus modulus(p.modulo);
+      const int64_t seed = p.seed;
+      const T* keys = static_cast<const T*>(p.keys);
+      T* y = static_cast<T*>(p.y);
+      for (int64_t i = begin; i < end; ++i)
+        y[i] = static_cast<T>(modulus.RemainderOf(HashKey(keys[i], seed)));
     });
   });
 }
@@ -167,7 +188,7 @@ void IndexHashCpu(const IndexHashPlan& p, CPUContext& /*context*/) {
 struct NGramDigits {
   struct Digit {
     int64_t column, weight;
-    std::vector<double> categories;
+    std::vector<int64_t> categories;
     KeyTable table;
   };
 
@@ -182,7 +203,8 @@ struct NGramDigits {
       const int64_t limit = categorical_limits[i];
       C2B_CHECK(limit >= 1 && limit <= vals.end() - next, kWrongLimits, categorical_limits,
                 vals.size());
-      Digit digit{col_ids[i], weight, {next, next + limit}, KeyTable(limit)};
+      // In a sparse table, most searches end at their first slot.
+      Digit digit{col_ids[i], weight, {next, next + limit}, KeyTable(4 * limit)};
       for (int64_t value = 0; value < limit; ++value) {
         digit.table.Entry(digit.categories.data(), digit.categories[value]) = value;
       }
@@ -221,7 +243,10 @@ void NGramCpu(const NGramPlan& p, CPUContext& /*context*/) {
     for (int64_t row = begin; row < end; ++row) {
       int64_t id = 0;
       for (const NGramDigits::Digit& digit : p.ngram->digits) {
-        const double category = std::round(p.x[(row * p.width) + digit.column]);
+        const double x = p.x[(row * p.width) + digit.column];
+        if (!(std::abs(x) < 0x1p63)) continue;
+        const auto category =
+            static_cast<int64_t>(x + std::copysign(0.5, x));  // std::round() is a call.
         id += digit.weight *
               std::max<int64_t>(digit.table.Find(digit.categories.data(), category), 0);
       }

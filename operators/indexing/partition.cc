@@ -11,7 +11,14 @@
 namespace c2bridge {
 namespace {
 
-// The positions of the keys, grouped by each key's remainder modulo the number of shards.
+// The key's remainder, which is never negative.
+int32_t ShardOf(int64_t key, int64_t shards) {
+  if (key >= 0 && key < shards) return static_cast<int32_t>(key);
+  const int64_t remainder = key % shards;
+  return static_cast<int32_t>(remainder + (remainder < 0 ? shards : 0));
+}
+
+// The positions of the keys, grouped by shard.
 class Shards {
  public:
   Shards(const Indices& keys, int64_t count) : starts_(count + 2), positions_(keys.size()) {
@@ -19,7 +26,7 @@ class Shards {
     const cpu::Scratch<int32_t> shard_of(size);
     std::fill_n(starts_.data(), count + 2, 0);
     for (int64_t i = 0; i < size; ++i) {
-      shard_of[i] = Remainder(keys[i], count);
+      shard_of[i] = ShardOf(keys[i], count);
       ++starts_[shard_of[i] + 2];
     }
     std::partial_sum(starts_.data(), starts_.data() + count + 2, starts_.data());
@@ -32,12 +39,6 @@ class Shards {
   }
 
  private:
-  static int32_t Remainder(int64_t key, int64_t count) {
-    if (key >= 0 && key < count) return static_cast<int32_t>(key);
-    const int64_t remainder = key % count;
-    return static_cast<int32_t>(remainder + (remainder < 0 ? count : 0));
-  }
-
   cpu::Scratch<int64_t> starts_, positions_;
 };
 
@@ -106,21 +107,31 @@ GatherByKeyPlan PlanGatherByKey(const Tensor& keys, ArrayRef<Tensor> pieces, Out
   return {type, row.numel(), Indices(keys), pieces, out.Make(0, type, Shape{rows}.Extend(row))};
 }
 
-void GatherByKeyCpu(const GatherByKeyPlan& p, CPUContext& /*context*/) {
-  const Shards shards(p.keys, std::ssize(p.pieces));
-  for (int64_t shard = 0; const Tensor& piece : p.pieces) {
-    const std::span<const int64_t> positions = shards[shard];
-    C2B_CHECK(piece.size(0) == std::ssize(positions), "shard {} has {} for {}", shard,
-              Counted(piece.size(0), "row"), Counted(positions.size(), "key"));
-    VisitMovableType(p.type, [&]<class T> {
-      const T* from = static_cast<const T*>(piece.read_raw());
-      ParallelFor(piece.size(0), GrainFor(p.width), [&](int64_t begin, int64_t end) {
-        for (int64_t i = begin; i < end; ++i)
-          CopyRow(from + (i * p.width), p.width, static_cast<T*>(p.y) + (positions[i] * p.width));
-      });
-    });
-    ++shard;
+// Each key takes the next row of its shard.
+template <class T>
+void CollectRows(const GatherByKeyPlan& p) {
+  struct Cursor {
+    const T* row;
+    int64_t rows_left;
+  };
+  const int64_t shards = std::ssize(p.pieces);
+  const cpu::Scratch<Cursor> cursors(shards);
+  for (int64_t shard = 0; shard < shards; ++shard) {
+    cursors[shard] = {static_cast<const T*>(p.pieces[shard].read_raw()), p.pieces[shard].size(0)};
   }
+  T* y = static_cast<T*>(p.y);
+  for (int64_t i = 0; i < p.keys.size(); ++i) {
+    const int32_t shard = ShardOf(p.keys[i], shards);
+    Cursor& cursor = cursors[shard];
+    C2B_CHECK(cursor.rows_left > 0, "shard {} has more keys than its {}", shard,
+              Counted(p.pieces[shard].size(0), "row"));
+    y = CopyRow(cursor.row, p.width, y);
+    cursor = {cursor.row + p.width, cursor.rows_left - 1};
+  }
+}
+
+void GatherByKeyCpu(const GatherByKeyPlan& p, CPUContext& /*context*/) {
+  VisitMovableType(p.type, [&]<class T> { CollectRows<T>(p); });
 }
 
 const auto partitions =

@@ -24,10 +24,11 @@ void CopyRowsAt(const T* data, int64_t width, std::span<const int64_t> positions
 int64_t SumOfRowLengths(const Indices& lengths, int64_t limit) {
   int64_t sum = 0;
   for (int64_t i = 0; i < lengths.size(); ++i) {
-    C2B_CHECK(lengths[i] >= 0, "lengths must not be negative, as {} is", lengths[i]);
-    C2B_CHECK(lengths[i] <= limit - sum, "the lengths sum to more than the {} given",
+    const int64_t length = lengths[i];
+    C2B_CHECK(length >= 0, "lengths must not be negative, as {} is", lengths[i]);
+    C2B_CHECK(length <= limit - sum, "the lengths sum to more than the {} given",
               Counted(limit, "value"));
-    sum += lengths[i];
+    sum += length;
   }
   return sum;
 }

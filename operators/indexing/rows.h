@@ -55,11 +55,14 @@ void ForEachTargetRow(const Indices& indices, int64_t rows, int64_t width, const
       width < kNarrow
           ? 1
           : std::clamp<int64_t>(indices.size() / (GrainFor(width) + 1), 1, NumThreads());
+  // Copies stay in registers, so that no load has to wait behind the stores to a row.
   ParallelFor(parts, 1, [&](int64_t begin, int64_t end) {
+    const Indices own_indices = indices;
+    const Visitor own_visit = visit;
     const int64_t first = rows * begin / parts;
     const int64_t last = rows * end / parts;
-    for (int64_t i = 0; i < indices.size(); ++i) {
-      if (const int64_t row = indices[i]; row >= first && row < last) visit(i, row);
+    for (int64_t i = 0; i < own_indices.size(); ++i) {
+      if (const int64_t row = own_indices[i]; row >= first && row < last) own_visit(i, row);
     }
   });
 }

@@ -85,8 +85,9 @@ struct TargetRows {
   template <class T, class Visitor>
   void ForEach(const Visitor& visit) const {
     T* y = static_cast<T*>(data.target);
-    ForEachTargetRow(indices, rows, width,
-                     [&](int64_t i, int64_t row) { visit(i, y + (row * width)); });
+    ForEachTargetRow(indices, rows, width, [y, width = width, visit](int64_t i, int64_t row) {
+      visit(i, y + (row * width));
+    });
   }
 };
 
@@ -123,9 +124,9 @@ AssignRowsPlan PlanCopyRowsToTensor(const Tensor& data, const Tensor& indices, c
 void AssignRowsCpu(const AssignRowsPlan& p, CPUContext& context) {
   p.targets.Prepare(context);
   VisitMovableType(p.targets.data.type, [&]<class T> {
-    p.targets.ForEach<T>([&](int64_t i, T* row) {
-      CopyRow(static_cast<const T*>(p.slices) + (i * p.slice_stride), p.targets.width, row);
-    });
+    const T* slices = static_cast<const T*>(p.slices);
+    p.targets.ForEach<T>([slices, stride = p.slice_stride, width = p.targets.width](
+                             int64_t i, T* row) { CopyRow(slices + (i * stride), width, row); });
   });
 }
 

@@ -1,5 +1,6 @@
 // Conversions between dense tensors and lists of indices with values.
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <optional>
@@ -187,27 +188,40 @@ void SparseToColumnsCpu(const SparseToColumnsPlan& p, CPUContext& /*context*/) {
 
 // The cells of a matrix that lists of columns name, one list for each row.
 struct Cells {
+  using ColumnTypes = TypeList<int32_t, int64_t>;
+
   static Cells Of(const Tensor& lengths, const Tensor& indices, int64_t width) {
     ExpectRank(lengths, 1, "lengths");
     ExpectRank(indices, 1, "indices");
-    return {Indices(lengths), Indices(indices), width};
+    CheckType(ColumnTypes{}, indices.scalar_type());
+    return {Indices(lengths), indices.scalar_type(), indices.read_raw(), indices.numel(), width};
   }
 
   // Calls `visit(i, offset)` with the place of each cell in the matrix.
   template <class Visitor>
   void ForEach(const Visitor& visit) const {
-    CheckRowLengths(lengths, columns.size());
+    CheckRowLengths(lengths, count);
+    VisitType(ColumnTypes{}, column_type,
+              [&]<class T> { ForEachOf(static_cast<const T*>(columns), visit); });
+  }
+
+  template <class T, class Visitor>
+  void ForEachOf(const T* typed_columns, Visitor visit) const {
     for (int64_t row = 0, i = 0; row < lengths.size(); ++row) {
+      const int64_t start = row * width;
       for (const int64_t end = i + lengths[row]; i < end; ++i) {
-        const int64_t column = columns[i];
-        C2B_CHECK(IndexRange{width}.Contains(column), IndexRange::kFault, column, width);
-        visit(i, (row * width) + column);
+        const T& column = typed_columns[i];
+        C2B_CHECK(static_cast<uint64_t>(column) < static_cast<uint64_t>(width), IndexRange::kFault,
+                  column, width);
+        visit(i, start + column);
       }
     }
   }
 
-  Indices lengths, columns;
-  int64_t width;
+  Indices lengths;
+  ScalarType column_type;
+  const void* columns;
+  int64_t count, width;
 };
 
 struct WriteCellsPlan {
@@ -239,9 +253,13 @@ WriteCellsPlan PlanBatchSparseToDense(const Tensor& lengths, const Tensor& indic
 
 void WriteCellsCpu(const WriteCellsPlan& p, CPUContext& /*context*/) {
   ParallelFor(p.cells.lengths.size() * p.cells.width, GrainFor(1), [&](int64_t begin, int64_t end) {
-    std::fill(p.dense + begin, p.dense + end, float{p.default_value});
+    if (std::bit_cast<uint32_t>(p.default_value) == 0) {
+      std::fill(p.dense + begin, p.dense + end, 0.0F);  // A constant zero compiles to memset.
+    } else {
+      std::fill(p.dense + begin, p.dense + end, float{p.default_value});
+    }
   });
-  p.cells.ForEach([&](int64_t i, int64_t offset) { p.dense[offset] = p.values[i]; });
+  p.cells.ForEach([p](int64_t i, int64_t offset) { p.dense[offset] = p.values[i]; });
 }
 
 struct ReadCellsPlan {
@@ -260,7 +278,7 @@ ReadCellsPlan PlanBatchDenseToSparse(const Tensor& lengths, const Tensor& indice
 }
 
 void ReadCellsCpu(const ReadCellsPlan& p, CPUContext& /*context*/) {
-  p.cells.ForEach([&](int64_t i, int64_t offset) { p.values[i] = p.dense[offset]; });
+  p.cells.ForEach([p](int64_t i, int64_t offset) { p.values[i] = p.dense[offset]; });
 }
 
 void DenseVectorToIdList(const Tensor& dense, Outputs out) {

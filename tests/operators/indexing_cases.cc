@@ -83,7 +83,8 @@ constexpr auto kCases = std::to_array({
 
     Bad("Outputs", "Partition", "", "int32[1] 0; float[1] 0", "2 outputs for each shard", 3),
     Bad("Shapes", "Partition", "", "int32[2] 0 1; float[1] 0", "must start with", 2),
-    Bad("Shard", "GatherByKey", "", "int32[2] 0 2; float[1] 0; float[1] 0", "1 row for 2 keys"),
+    Bad("Shard", "GatherByKey", "", "int32[2] 0 2; float[1] 0; float[1] 0",
+        "more keys than its 1 row"),
     Bad("Key", "KeySplit", "categorical_limit=2", "int64[1] 2", kRange, 2),
 });
 

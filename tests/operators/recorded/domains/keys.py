@@ -16,6 +16,8 @@ def searches() -> Iterator[Case]:
         keys = f"{dtype}[2,3] 0 1 -1 -200 70000 2147483647"
         yield Case(name, "IndexHash", "seed=5000000003 modulo=1000003", keys)
     yield Case("WideKeys", "IndexHash", "modulo=9000000000", "int64[2] 81985529216486895 -9")
+    for name, modulo in ("One", 1), ("Largest", 2**63 - 1):
+        yield Case(name, "IndexHash", f"seed=-7 modulo={modulo}", "int64[12]")
     yield Case("WithoutRemapping", "Unique", "", "int32[5] 7 3 7 -1 4")
     yield Case("Empty", "Unique", "", "int64[0]", 2)
     yield Case("NoKeys", "Find", "", "int32[0]; int32[2] 1 2")
@@ -43,7 +45,7 @@ def buckets() -> Iterator[Case]:
     lists = "int32[2] 4 1; [5] 1 2 2 2 0"
     yield Case("Edges", "BatchBucketOneHot", "", f"[4,2] 1 0 2 1 nan -1 3 nan; {lists}")
     for dtype in "int32", "int64":
-        inputs = f"{dtype}[2,3] 1 2 3 4 5 6; int32[3] 3 0 2; {dtype}[5] 4 1 1 6 9"
+        inputs = f"{dtype}[2,3] 1 2 3 4 5 6; int32[3] 5 0 2; {dtype}[7] 4 1 1 0 4 6 9"
         yield Case(dtype.title(), "BatchOneHot", "", inputs)
     yield Case("Rows", "OneHot", "", "int64[3] 2 0 2; int64[] 4")
 
