@@ -13,9 +13,9 @@ namespace c2bridge::cpu::HWY_NAMESPACE {
 namespace {
 
 // Folded(), for whole vectors.
-template <Fold kFold, class T>
+template <Fold kFold, class T, int64_t kMostLanes = kLanes>
 struct VectorFold {
-  using Tag = hn::CappedTag<T, kLanes>;
+  using Tag = hn::CappedTag<T, kMostLanes>;
   using Values = hn::Vec<Tag>;
   static constexpr Tag kTag{};
   static constexpr int64_t kWidth = hn::MaxLanes(kTag);
@@ -33,21 +33,26 @@ struct VectorFold {
     }
   }
 
-  static HWY_INLINE T JoinLanes(Values totals) {
-    if constexpr (Joining(kFold) == Fold::kSum) {
-      return hn::GetLane(hn::SumOfLanes(kTag, totals));
-    } else {
-      if (!hn::AllTrue(kTag, hn::Eq(totals, totals))) return std::numeric_limits<T>::quiet_NaN();
-      return hn::GetLane(kFold == Fold::kMax ? hn::MaxOfLanes(kTag, totals)
-                                             : hn::MinOfLanes(kTag, totals));
+  // Of at least kWidth adjacent terms. A term may count twice, so the last vectors overlap.
+  static HWY_INLINE T ExtremeOfRun(int64_t count, const T* x) {
+    Values even = hn::LoadU(kTag, x), odd = hn::LoadU(kTag, x + count - kWidth);
+    auto are_numbers = hn::And(hn::Eq(even, even), hn::Eq(odd, odd));
+    for (int64_t i = kWidth; i + kWidth < count; i += 2 * kWidth) {
+      const Values u = hn::LoadU(kTag, x + i);
+      const Values v = hn::LoadU(kTag, x + std::min(i + kWidth, count - kWidth));
+      even = kFold == Fold::kMax ? hn::Max(even, u) : hn::Min(even, u);
+      odd = kFold == Fold::kMax ? hn::Max(odd, v) : hn::Min(odd, v);
+      are_numbers = hn::And(are_numbers, hn::And(hn::Eq(u, u), hn::Eq(v, v)));
     }
+    if (!hn::AllTrue(kTag, are_numbers)) return std::numeric_limits<T>::quiet_NaN();
+    return hn::GetLane(kFold == Fold::kMax ? hn::MaxOfLanes(kTag, hn::Max(even, odd))
+                                           : hn::MinOfLanes(kTag, hn::Min(even, odd)));
   }
 
-  // Of `count` adjacent terms, a multiple of kWidth. Four totals hide the latency of a step.
-  static HWY_INLINE T OfRun(int64_t count, const T* x, T centre) {
-    using Join = VectorFold<Joining(kFold), T>;
+  // Of a multiple of kWidth adjacent terms. Four totals hide the latency of a step.
+  static HWY_INLINE T SumOfRun(int64_t count, const T* x, T centre) {
     const Values about = hn::Set(kTag, centre);
-    Values a = hn::Set(kTag, IdentityOf<T>(kFold)), b = a, c = a, d = a;
+    Values a = hn::Zero(kTag), b = a, c = a, d = a;
     int64_t i = 0;
     for (; i + (4 * kWidth) <= count; i += 4 * kWidth) {
       a = Step(a, hn::LoadU(kTag, x + i), about);
@@ -56,40 +61,54 @@ struct VectorFold {
       d = Step(d, hn::LoadU(kTag, x + i + (3 * kWidth)), about);
     }
     for (; i < count; i += kWidth) a = Step(a, hn::LoadU(kTag, x + i), about);
-    return JoinLanes(Join::Step(Join::Step(a, b, about), Join::Step(c, d, about), about));
+    return hn::GetLane(hn::SumOfLanes(kTag, hn::Add(hn::Add(a, b), hn::Add(c, d))));
   }
 
   static void AlongRuns(const Strip& s, const T* x, const T* centres, T* totals) {
-    const int64_t whole = s.terms / kWidth * kWidth;
-    for (int64_t i = 0; i < s.results; ++i) {
-      const T* run = x + (i * s.result_stride);
+    constexpr bool kIsSum = Joining(kFold) == Fold::kSum;
+    const int64_t results = s.results, terms = s.terms, stride = s.result_stride;
+    const int64_t whole = kIsSum || terms < kWidth ? terms / kWidth * kWidth : terms;
+    for (int64_t i = 0; i < results; ++i) {
+      const T* run = x + (i * stride);
       const T centre = centres != nullptr ? centres[i] : 0;
       T total = totals[i];
-      if (whole > 0) total = Folded(Joining(kFold), total, OfRun(whole, run, centre));
-      for (int64_t t = whole; t < s.terms; ++t) total = Folded(kFold, total, run[t], centre);
+      if (whole > 0) {
+        total = Folded(Joining(kFold), total,
+                       kIsSum ? SumOfRun(whole, run, centre) : ExtremeOfRun(whole, run));
+      }
+      for (int64_t t = whole; t < terms; ++t) total = Folded(kFold, total, run[t], centre);
       totals[i] = total;
     }
   }
 
+  // Folds `rows` terms into whole vectors of the results from `i` on, and returns where they end.
+  static HWY_INLINE int64_t OfColumns(int64_t i, int64_t results, int64_t rows, int64_t stride,
+                                      const T* x, const T* centres, T* totals) {
+    for (; i + kWidth <= results; i += kWidth) {
+      const Values about = centres != nullptr ? hn::LoadU(kTag, centres + i) : hn::Zero(kTag);
+      Values total = hn::LoadU(kTag, totals + i);
+      for (int64_t t = 0; t < rows; ++t)
+        total = Step(total, hn::LoadU(kTag, x + (t * stride) + i), about);
+      hn::StoreU(total, kTag, totals + i);
+    }
+    return i;
+  }
+
   // A few rows at a time, so that memory is read in order but totals are seldom stored.
   static void AcrossRuns(const Strip& s, const T* x, const T* centres, T* totals) {
+    using Narrow = VectorFold<kFold, T, 16 / sizeof(T)>;
     constexpr int64_t kRows = 8;
     const int64_t results = s.results, stride = s.term_stride;
     for (int64_t first = 0; first < s.terms; first += kRows) {
-      const int64_t last = std::min(first + kRows, s.terms);
-      int64_t i = 0;
-      for (; i + kWidth <= results; i += kWidth) {
-        const Values about = centres != nullptr ? hn::LoadU(kTag, centres + i) : hn::Zero(kTag);
-        Values total = hn::LoadU(kTag, totals + i);
-        for (int64_t t = first; t < last; ++t)
-          total = Step(total, hn::LoadU(kTag, x + (t * stride) + i), about);
-        hn::StoreU(total, kTag, totals + i);
-      }
+      const int64_t rows = std::min(kRows, s.terms - first);
+      const T* block = x + (first * stride);
+      int64_t i = OfColumns(0, results, rows, stride, block, centres, totals);
+      i = Narrow::OfColumns(i, results, rows, stride, block, centres, totals);
       for (; i < results; ++i) {
         const T centre = centres != nullptr ? centres[i] : 0;
         T total = totals[i];
-        for (int64_t t = first; t < last; ++t)
-          total = Folded(kFold, total, x[(t * stride) + i], centre);
+        for (int64_t t = 0; t < rows; ++t)
+          total = Folded(kFold, total, block[(t * stride) + i], centre);
         totals[i] = total;
       }
     }

@@ -68,7 +68,7 @@ void DecodeGreedily(const Tensor& scores, const Tensor* lengths, bool merge_repe
       int32_t count = 0, previous = kBlank;
       for (int64_t step = 0; step < x.LengthOf(item); ++step) {
         const int32_t symbol = LikeliestSymbol(x.ScoresAt(step, item), x.alphabet());
-        if (symbol != kBlank && !(merge_repeated && symbol == previous))
+        if (symbol != kBlank && (!merge_repeated || symbol != previous))
           symbols[(item * x.time()) + count++] = symbol;
         previous = symbol;
       }
@@ -167,7 +167,9 @@ class BeamSearch {
 // Candidates that do not exist have a length and a probability of 0.
 void DecodeByBeam(const Tensor& scores, const Tensor* lengths, int64_t beam_width,
                   int64_t num_candidates, float prune_threshold, Outputs out) {
-  C2B_CHECK(beam_width >= 1, "beam_width must be at least 1, not {}", beam_width);
+  constexpr int64_t kWidestBeam = 1 << 16;  // Without a limit, the search is exponential.
+  C2B_CHECK(beam_width >= 1 && beam_width <= kWidestBeam,
+            "beam_width must be between 1 and {}, not {}", kWidestBeam, beam_width);
   C2B_CHECK(num_candidates >= 1, "num_candidates must be at least 1, not {}", num_candidates);
   const Utterances x(scores, lengths);
   const int64_t slots = Shape{x.batch(), num_candidates}.numel();

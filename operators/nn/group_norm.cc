@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "c2bridge/core/parallel.h"
 #include "c2bridge/operators/common/layout.h"
-#include "c2bridge/operators/cpu/normalization.h"
 #include "c2bridge/operators/cpu/scratch.h"
 
 namespace c2bridge {
@@ -146,26 +146,59 @@ void NormalizeRuns(const GroupNormPlan& p) {
   });
 }
 
+// Where channels are last, a group's terms lie in short runs. Whole channels fold much faster, and
+// are then added up. `centres` is null, or has a value for each sample and channel.
+void ReduceByChannel(const GroupNormPlan& p, const Statistic& statistic, const float* centres) {
+  const View& view = p.view;
+  Reduction by_channel{.type = c10::kFloat, .x = p.reduction.x};
+  by_channel.kept.AddAxis(view.samples, {view.before * view.channels()});
+  by_channel.kept.AddAxis(view.channels(), {1});
+  by_channel.reduced.AddAxis(view.before, {view.channels()});
+  const cpu::Scratch<float> totals(by_channel.kept.count);
+  Reduce(by_channel, {.fold = statistic.fold, .centres = centres, .y = totals.data()});
+  for (int64_t group = 0; group < p.reduction.kept.count; ++group) {
+    const float* first = &totals[group * view.group_size];
+    static_cast<float*>(statistic.y)[group] = statistic.Finished(
+        std::accumulate(first, first + view.group_size, 0.0F), p.reduction.reduced.count);
+  }
+}
+
+void NormalizeRows(int64_t rows, int64_t channels, const float* x, const float* means,
+                   const float* factors, const float* beta, float* y) {
+  for (int64_t row = 0; row < rows; ++row, x += channels, y += channels) {
+    if (beta == nullptr) {
+      for (int64_t i = 0; i < channels; ++i) y[i] = (x[i] - means[i]) * factors[i];
+    } else {
+      for (int64_t i = 0; i < channels; ++i) y[i] = ((x[i] - means[i]) * factors[i]) + beta[i];
+    }
+  }
+}
+
 // Where channels are last, which happens only with floats.
 void NormalizePixels(const GroupNormPlan& p) {
-  if (p.is_centred) Reduce(p.reduction, p.mean);
-  Reduce(p.reduction, p.spread);
-  const ChannelView view{p.view.before, p.view.channels(), 1};
+  const int64_t channels = p.view.channels(), pixels = p.view.before, size = p.view.group_size;
+  const int64_t count = p.view.samples * channels;
   const auto* gamma = static_cast<const float*>(p.gamma);
-  const auto* beta = static_cast<const float*>(p.beta);
-  ParallelFor(p.view.samples, GrainFor(view.count()), [&](int64_t begin, int64_t end) {
-    const cpu::Scratch<float> factors(view.channels), offsets(view.channels);
-    for (int64_t sample = begin; sample < end; ++sample) {
-      for (int64_t channel = 0, group = sample * p.view.groups; channel < view.channels; ++group) {
-        const float mean = p.Mean<float>(group), factor = p.Factor<float>(group);
-        for (const int64_t last = channel + p.view.group_size; channel < last; ++channel) {
-          factors[channel] = gamma ? factor * gamma[channel] : factor;
-          offsets[channel] = (beta ? beta[channel] : 0) - (mean * factors[channel]);
-        }
-      }
-      const int64_t start = sample * view.count();
-      cpu::ScaleChannels(view, static_cast<const float*>(p.reduction.x) + start, factors.data(),
-                         offsets.data(), static_cast<float*>(p.y) + start);
+  const cpu::Scratch<float> per_channel(2 * count);
+  float *means = per_channel.data(), *factors = means + count;
+  if (p.is_centred) ReduceByChannel(p, p.mean, nullptr);
+  for (int64_t group = 0; group < p.reduction.kept.count; ++group)
+    std::fill_n(means + (group * size), size, p.Mean<float>(group));
+  ReduceByChannel(p, p.spread, means);
+  for (int64_t group = 0; group < p.reduction.kept.count; ++group)
+    std::fill_n(factors + (group * size), size, p.Factor<float>(group));
+  for (int64_t start = 0; gamma != nullptr && start < count; start += channels) {
+    for (int64_t i = 0; i < channels; ++i) factors[start + i] *= gamma[i];
+  }
+
+  ParallelFor(p.view.samples * pixels, GrainFor(channels), [&](int64_t begin, int64_t end) {
+    for (int64_t sample = begin / pixels; begin < end; ++sample) {
+      const int64_t rows = std::min(end, (sample + 1) * pixels) - begin;
+      NormalizeRows(rows, channels, static_cast<const float*>(p.reduction.x) + (begin * channels),
+                    means + (sample * channels), factors + (sample * channels),
+                    static_cast<const float*>(p.beta),
+                    static_cast<float*>(p.y) + (begin * channels));
+      begin += rows;
     }
   });
 }

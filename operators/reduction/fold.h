@@ -32,14 +32,14 @@ C2B_HOST_DEVICE T IdentityOf(Fold fold) {
 // Only squares are taken about `centre`.
 template <class T>
 C2B_HOST_DEVICE T Folded(Fold fold, T total, T x, T centre = 0) {
+  bool is_nan = false;
+  if constexpr (std::is_floating_point_v<T>) is_nan = std::isnan(x);
+  if (fold == Fold::kMax) return x > total || is_nan ? x : total;
+  if (fold == Fold::kMin) return x < total || is_nan ? x : total;
   if constexpr (std::is_integral_v<T>) {
     using Unsigned = std::make_unsigned_t<T>;
-    if (fold == Fold::kMax) return x > total ? x : total;
-    if (fold == Fold::kMin) return x < total ? x : total;
     return static_cast<T>(static_cast<Unsigned>(total) + static_cast<Unsigned>(x));
   } else {
-    if (fold == Fold::kMax) return x > total || std::isnan(x) ? x : total;
-    if (fold == Fold::kMin) return x < total || std::isnan(x) ? x : total;
     if (fold == Fold::kAbsoluteSum) return total + std::abs(x);
     if (fold == Fold::kSquareSum) return total + ((x - centre) * (x - centre));
     return total + x;

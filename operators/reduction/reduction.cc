@@ -37,6 +37,10 @@ template <class T>
 void FinishTotals(const Statistic& s, Range results, int64_t terms) {
   if (s.finish == Finish::kTotal && terms > 0) return;
   T* y = static_cast<T*>(s.y);
+  if (std::is_floating_point_v<T> && s.finish == Finish::kMean && terms > 0) {  // This vectorises.
+    for (int64_t i = results.begin; i < results.end; ++i) y[i] /= static_cast<T>(terms);
+    return;
+  }
   for (int64_t i = results.begin; i < results.end; ++i) y[i] = s.Finished(y[i], terms);
 }
 

@@ -25,27 +25,48 @@ Key KeyOf(float value, int64_t position) {
 
 int64_t PositionOf(Key key) { return ~static_cast<uint32_t>(key); }
 
-// Calls `take(rank, position)` for the largest k of `size` values that are `stride` apart.
-template <class Take>
-void SelectLargest(const float* x, int64_t size, int64_t stride, int64_t k, const Take& take) {
-  // Candidates gather until they are pruned to k. The last of those then bars most other values.
-  const int64_t capacity = std::min(size, (2 * k) + 8);
-  const cpu::Scratch<Key> keys(capacity);
-  const auto prune = [&](int64_t count) {
-    std::nth_element(keys.data(), keys.data() + k - 1, keys.data() + count, std::greater<>());
-  };
-  int64_t count = 0;
+// These two leave the largest k of `size` values, which are `stride` apart, at the start of `keys`.
+// The least of those so far is a bar that most later values fail.
+
+void SelectByInsertion(const float* x, int64_t size, int64_t stride, int64_t k, Key* keys) {
+  std::fill_n(keys, k, 0);
   float bar = NAN;
   for (int64_t i = 0; i < size; ++i) {
     if (x[i * stride] <= bar) continue;
-    if (count == capacity) {
-      prune(std::exchange(count, k));
-      bar = x[PositionOf(keys[k - 1]) * stride];
+    Key carried = KeyOf(x[i * stride], i);
+    for (int64_t rank = 0; rank < k; ++rank) {
+      const Key held = keys[rank];
+      keys[rank] = std::max(held, carried);
+      carried = std::min(held, carried);
     }
-    keys[count++] = KeyOf(x[i * stride], i);
+    if (i + 1 >= k) bar = x[PositionOf(keys[k - 1]) * stride];
   }
-  if (count > k) prune(count);
-  std::sort(keys.data(), keys.data() + k, std::greater<>());
+}
+
+// Candidates gather until there are 2k, and are then pruned.
+void SelectByPruning(const float* x, int64_t size, int64_t stride, int64_t k, Key* keys) {
+  int64_t count = 0;
+  float bar = NAN;
+  const auto prune = [&] {
+    std::nth_element(keys, keys + k - 1, keys + count, std::greater<>());
+    count = k;
+    bar = x[PositionOf(keys[k - 1]) * stride];
+  };
+  for (int64_t i = 0; i < size; ++i) {
+    if (x[i * stride] <= bar) continue;
+    keys[count++] = KeyOf(x[i * stride], i);
+    if (count == 2 * k) prune();
+  }
+  if (count > k) prune();
+  std::sort(keys, keys + k, std::greater<>());
+}
+
+// Calls `take(rank, position)` for each of them, where k is between 1 and `size`.
+template <class Take>
+void SelectLargest(const float* x, int64_t size, int64_t stride, int64_t k, const Take& take) {
+  constexpr int64_t kFew = 16;
+  const cpu::Scratch<Key> keys(2 * k);
+  (k <= kFew ? SelectByInsertion : SelectByPruning)(x, size, stride, k, keys.data());
   for (int64_t rank = 0; rank < k; ++rank) take(rank, PositionOf(keys[rank]));
 }
 

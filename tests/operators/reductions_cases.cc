@@ -68,7 +68,7 @@ constexpr auto kCases = std::to_array<OpCase>({
     Bad("Empty", "Quantile", "quantile=0.5", "float[0]", "at least one value"),
     Bad("Lengths", "Percentile", "", "float[1,1] 1; float[2,2] ~0; int32[1] 1", "add up to 2"),
     Bad("Length", "CTCGreedyDecoder", "", "float[2,1,2] ~0; int32[1] 3", "0 and 2, not 3", 2),
-    Bad("Beam", "CTCBeamSearchDecoder", "beam_width=0", "float[2,1,2] ~0", "at least 1", 2),
+    Bad("Beam", "CTCBeamSearchDecoder", "beam_width=0", "float[2,1,2] ~0", "between 1 and", 2),
     Bad("Transitions", "ViterbiPath", "", "float[2,3] ~0; float[2,3] ~0", "the shape [3,3]"),
     Bad("FewWeights", "TT", "inp_sizes=[2] out_sizes=[3] tt_ranks=[1,1]",
         "float[1,2] ~0; float[3] ~0; float[5] ~0", "more than 5 elements"),

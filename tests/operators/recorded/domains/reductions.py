@@ -12,7 +12,7 @@ AXES = {
     "Everything": ("", "[2,3]"),
     "Scalar": ("", "[]"),
     "Rows": ("axes=[1] keepdims=0", "[3,150]"),
-    "Columns": ("axes=[0]", "[70,19]"),
+    "Columns": ("axes=[0]", "[70,23]"),
     "BothEnds": ("axes=[2,0] keepdims=0", "[4,3,21]"),
     "Alternating": ("axes=[0,2]", "[3,2,4,2]"),
     "AxisOfOne": ("axes=[1]", "[3,1]"),
@@ -79,6 +79,7 @@ def selections() -> Iterator[Case]:
         for dtype in OTHER_NUMBERS:
             yield Case(dtype, operator, "axis=0", f"{dtype}[5,3]")
     yield Case("LongWithTies", "TopK", "k=5", "[2,200]", 3)
+    yield Case("Many", "TopK", "k=20 axis=0", "[200,2]", 2)
     yield Case("MiddleAxis", "TopK", "k=2 axis=1", "[2,4,3]", 3)
     yield Case("MoreThanThereAre", "TopK", "k=4", "[2,3]", 3)
     yield Case("NoValues", "TopK", "k=1", "[2,0]", 3)
