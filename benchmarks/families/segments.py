@@ -29,10 +29,10 @@ def embedding_bags(is_large: bool) -> Iterator[Case]:
     levels = ints(rows, width, below=256, dtype=np.uint8)
     yield Case("SparseLengthsSum8BitsRowwise", [levels, *picks, floats(rows, 2)])
     yield Case("GatherFused8BitRowwise", [fused(rows, width, 8), picks[0]])
+    cores = floats(60, 1, 4, 8), floats(60, 8, 4, 8), floats(60, 8, 4, 1)
     yield Case(
         "TTSparseLengthsSum",
-        [floats(60, 1, 4, 8), floats(60, 8, 4, 8), floats(60, 8, 4, 1)]
-        + [picks[0].astype(np.int64), picks[1]],
+        [*cores, picks[0].astype(np.int64), picks[1]],
         {"factor_i": [60] * 3, "factor_j": [4] * 3, "ranks": [1, 8, 8, 1]},
         outputs=4,
     )

@@ -80,9 +80,8 @@ struct Reader {
     return Stored(padded.data(), 0);
   }
 
-  static HWY_INLINE Vector AffinePart(const Table& table, int64_t row, size_t part) {
-    const uint8_t* affine = table.AffineAt(row);
-    if (kBits < 8 || table.affine_is_half) return SplatHalf(affine + (part * sizeof(Half)));
+  static HWY_INLINE Vector AffinePart(const uint8_t* affine, bool is_half, size_t part) {
+    if (kBits < 8 || is_half) return SplatHalf(affine + (part * sizeof(Half)));
     return Splat(ReadUnaligned<float>(affine + (part * sizeof(float))));
   }
 };
@@ -103,6 +102,7 @@ HWY_INLINE void SumColumns(const Table& table, const Bag& bag, int64_t column, f
   using R = Reader<kBits>;
   constexpr int64_t kSpan = R::BytesBefore(kVectors * kLanes);
   const uint8_t* start = table.values + R::BytesBefore(column);
+  const uint8_t* affines = table.AffineAt(0);
   const uint8_t* end = table.RowAt(table.rows);
   std::array<Vector, kVectors> sums;
   C2B_UNROLL for (Vector& sum : sums) sum = hn::Zero(kFloats);
@@ -111,7 +111,7 @@ HWY_INLINE void SumColumns(const Table& table, const Bag& bag, int64_t column, f
     const int64_t upcoming = std::max<int64_t>(bag.rows[i + PickedRows::kPadding], 0);
     C2B_UNROLL for (int64_t offset = 0; offset < kSpan; offset += kCacheLine)
         __builtin_prefetch(start + (upcoming * table.pitch) + offset);
-    if constexpr (R::kIsQuantized) __builtin_prefetch(table.AffineAt(upcoming));
+    if constexpr (R::kIsQuantized) __builtin_prefetch(affines + (upcoming * table.affine_pitch));
 
     const int64_t row = bag.rows[i];
     if (R::kIsQuantized && row == RowMap::kPruned) continue;
@@ -119,8 +119,9 @@ HWY_INLINE void SumColumns(const Table& table, const Bag& bag, int64_t column, f
     Vector scale = Splat(*next_weight);
     Vector bias = scale;
     if constexpr (R::kIsQuantized) {
-      scale = hn::Mul(scale, R::AffinePart(table, row, 0));
-      bias = hn::Mul(bias, R::AffinePart(table, row, 1));
+      const uint8_t* affine = affines + (row * table.affine_pitch);
+      scale = hn::Mul(scale, R::AffinePart(affine, false, 0));
+      bias = hn::Mul(bias, R::AffinePart(affine, false, 1));
     }
     C2B_UNROLL for (int v = 0; v < kVectors; ++v) {
       const Vector x = kVectors == 1 ? R::StoredBefore(end, from, 0) : R::Stored(from, v * kLanes);
@@ -176,8 +177,10 @@ void DecodeRowsOf(const Table& source, const Indices* indices, int64_t begin, in
       __builtin_prefetch(table.RowAt(upcoming));
       __builtin_prefetch(table.AffineAt(upcoming));
     }
-    const Vector scale = R::kIsQuantized ? R::AffinePart(table, row, 0) : Splat(1);
-    const Vector bias = R::kIsQuantized ? R::AffinePart(table, row, 1) : Splat(0);
+    const Vector scale =
+        R::kIsQuantized ? R::AffinePart(table.AffineAt(row), table.affine_is_half, 0) : Splat(1);
+    const Vector bias =
+        R::kIsQuantized ? R::AffinePart(table.AffineAt(row), table.affine_is_half, 1) : Splat(0);
     const uint8_t* from = table.RowAt(row);
     ForEachVector(width, [&](int64_t column, int64_t count) C2B_SIMD {
       const bool is_whole = count == kLanes;
@@ -209,18 +212,21 @@ void DecodeRowRange(const Table& table, const Indices* indices, int64_t begin, i
   VisitBits(table.bits, [&]<int kBits> { DecodeRowsOf<kBits>(table, indices, begin, end, y); });
 }
 
-void DecodeField(int64_t count, const uint8_t* bytes, int shift, int mask, RowAffine<float> affine,
-                 float* y) {
-  const Vector scale = Splat(affine.scale);
-  const Vector bias = Splat(affine.bias);
-  int64_t i = 0;
-  for (; i + kLanes <= count; i += kLanes) {
-    const auto whole = hn::PromoteTo(kInts, hn::LoadU(kBytes, bytes + i));
-    const auto levels = hn::And(hn::ShiftRightSame(whole, shift), hn::Set(kInts, mask));
-    Store(hn::MulAdd(hn::ConvertTo(kFloats, levels), scale, bias), y + i);
+void DecodePlanesOf(const uint8_t* bytes, int64_t byte_count, int bits, float scale, float bias,
+                    int64_t count, float* y) {
+  const int mask = (1 << bits) - 1;
+  for (int shift = 0; count > 0; shift += bits) {
+    const int64_t size = std::min(byte_count, count);
+    int64_t i = 0;
+    for (; i + kLanes <= size; i += kLanes) {
+      const auto whole = hn::PromoteTo(kInts, hn::LoadU(kBytes, bytes + i));
+      const auto levels = hn::And(hn::ShiftRightSame(whole, shift), hn::Set(kInts, mask));
+      Store(hn::MulAdd(hn::ConvertTo(kFloats, levels), Splat(scale), Splat(bias)), y + i);
+    }
+    for (; i < size; ++i) y[i] = (static_cast<float>((bytes[i] >> shift) & mask) * scale) + bias;
+    y += size;
+    count -= size;
   }
-  for (; i < count; ++i)
-    y[i] = (static_cast<float>((bytes[i] >> shift) & mask) * affine.scale) + affine.bias;
 }
 
 void NarrowFloats(int64_t count, const float* x, Half* y) {
@@ -243,7 +249,7 @@ namespace c2bridge::cpu {
 
 HWY_EXPORT(SumBagRange);
 HWY_EXPORT(DecodeRowRange);
-HWY_EXPORT(DecodeField);
+HWY_EXPORT(DecodePlanesOf);
 HWY_EXPORT(NarrowFloats);
 
 void SumBags(const BagPlan& plan, const int64_t* rows, int64_t begin, int64_t end,
@@ -255,9 +261,9 @@ void DecodeRows(const Table& table, const Indices* indices, int64_t begin, int64
   HWY_DYNAMIC_DISPATCH(DecodeRowRange)(table, indices, begin, end, y);
 }
 
-void DecodeBitField(int64_t count, const uint8_t* bytes, int shift, int mask,
-                    RowAffine<float> affine, float* y) {
-  HWY_DYNAMIC_DISPATCH(DecodeField)(count, bytes, shift, mask, affine, y);
+void DecodePlanes(const uint8_t* bytes, int64_t byte_count, int bits, float scale, float bias,
+                  int64_t count, float* y) {
+  HWY_DYNAMIC_DISPATCH(DecodePlanesOf)(bytes, byte_count, bits, scale, bias, count, y);
 }
 
 void NarrowToHalf(int64_t count, const float* x, Half* y) {

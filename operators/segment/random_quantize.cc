@@ -104,19 +104,16 @@ void RandomQuantizeCpu(const RandomQuantizePlan& p, CPUContext& context) {
 RowShape ReadShape(const uint8_t* row, int64_t bytes) {
   const int bits = RowShape::CheckedBits(row[0]);
   const int64_t places = bytes * (8 / bits);
-  C2B_CHECK(row[1] <= places, "a row of {} cannot leave {} unused", Counted(places, "place"),
-            int{row[1]});
-  return {bits, places - row[1], bytes};
+  const int64_t unused = row[1];
+  C2B_CHECK(unused <= places, "a row of {} cannot leave {} unused", Counted(places, "place"),
+            unused);
+  return {bits, places - unused, bytes};
 }
 
-void ReadRow(RowShape shape, const uint8_t* row, float* y) {
+void ReadRow(const RowShape& shape, const uint8_t* row, float* y) {
   const auto range = ReadUnaligned<cpu::ValueRange>(row + kRangeOffset);
   const auto step = static_cast<float>(shape.Step(range));
-  int shift = 0;
-  for (int64_t first = 0; first < shape.width; first += shape.bytes, shift += shape.bits) {
-    cpu::DecodeBitField(std::min(shape.bytes, shape.width - first), row + kHeaderBytes, shift,
-                        shape.top_level(), {step, range.low}, y + first);
-  }
+  cpu::DecodePlanes(row + kHeaderBytes, shape.bytes, shape.bits, step, range.low, shape.width, y);
 }
 
 void RandomDequantize(const Tensor& x, Outputs out) {
@@ -125,14 +122,15 @@ void RandomDequantize(const Tensor& x, Outputs out) {
   const uint8_t* rows = x.read<uint8_t>();
   const int64_t pitch = x.size(1);
   const int64_t bytes = pitch - kHeaderBytes;
-  const int64_t width = x.size(0) == 0 ? bytes : ReadShape(rows, bytes).width;
+  const RowShape shape = x.size(0) == 0 ? RowShape{8, bytes, bytes} : ReadShape(rows, bytes);
+  const int64_t width = shape.width;
   float* y = out.Make<float>(0, {x.size(0), width});
   ParallelFor(x.size(0), GrainFor(width), [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
-      const RowShape shape = ReadShape(rows + (i * pitch), bytes);
-      C2B_CHECK(shape.width == width, "row {} holds {}, but the first holds {}", i,
-                Counted(shape.width, "value"), width);
-      ReadRow(shape, rows + (i * pitch), y + (i * width));
+      const uint8_t* row = rows + (i * pitch);
+      C2B_CHECK(row[0] == rows[0] && row[1] == rows[1],
+                "row {} differs from the first in its bit width or its length", i);
+      ReadRow(shape, row, y + (i * width));
     }
   });
 }

@@ -23,7 +23,9 @@ struct Core {
 struct TensorTrainPlan {
   std::array<Core, kCores> cores;
   int64_t* digits;
-  BagPlan bags;  // Its indices name rows of the whole table, which has no values.
+  Indices indices;
+  IndexRange range;
+  BagPlan bags;  // Over the last products, which the kernel supplies.
 };
 
 TensorTrainPlan PlanTensorTrain(const Tensor& core0, const Tensor& core1, const Tensor& core2,
@@ -37,7 +39,8 @@ TensorTrainPlan PlanTensorTrain(const Tensor& core0, const Tensor& core1, const 
   C2B_CHECK(lengths.dim() == 1, "lengths must be 1-D, not {}", lengths);
   const std::array tensors{&core0, &core1, &core2};
   const int64_t count = indices.numel();
-  TensorTrainPlan plan{};
+  C2B_CHECK(indices.dim() == 1, "indices must be 1-D, not {}", indices);
+  TensorTrainPlan plan{.indices = Indices(indices), .range = {Shape(factor_i).numel()}};
   for (int i = 0; i < kCores; ++i) {
     const Shape shape{factor_i[i], ranks[i], factor_j[i], ranks[i + 1]};
     C2B_CHECK(shape.numel() > 0 && shape.numel() == tensors[i]->numel(),
@@ -55,12 +58,10 @@ TensorTrainPlan PlanTensorTrain(const Tensor& core0, const Tensor& core1, const 
   const int64_t row_size = plan.cores.back().product_size;
   C2B_CHECK(emb_size >= 1 && emb_size <= row_size, "emb_size must be from 1 to {}, not {}",
             row_size, emb_size);
-  const Table table{.rows = Shape(factor_i).numel(),
-                    .width = emb_size,
-                    .bits = 32,
-                    .pitch = row_size * int64_t{sizeof(float)}};
+  const Table table{
+      .rows = count, .width = emb_size, .bits = 32, .pitch = row_size * int64_t{sizeof(float)}};
   plan.digits = out.Make<int64_t>(kCores, {count, kCores});
-  plan.bags = PlanPicks(table, nullptr, &indices, BagReduction::kSum);
+  plan.bags = PlanPicks(table, nullptr, nullptr, BagReduction::kSum);
   plan.bags.bags = lengths.numel();
   plan.bags.lengths = lengths.read<int32_t>();
   plan.bags.y = out.Make<float>(0, {lengths.numel(), emb_size});
@@ -68,7 +69,7 @@ TensorTrainPlan PlanTensorTrain(const Tensor& core0, const Tensor& core1, const 
 }
 
 void MultiplyOut(const TensorTrainPlan& p, int64_t pick) {
-  int64_t index = (*p.bags.indices)[pick];
+  int64_t index = p.indices[pick];
   const float* previous = nullptr;
   int64_t* digit = p.digits + (pick * kCores);
   for (const Core& core : p.cores) {
@@ -91,7 +92,7 @@ void MultiplyOut(const TensorTrainPlan& p, int64_t pick) {
 
 void TensorTrainCpu(const TensorTrainPlan& plan, CPUContext& context) {
   TensorTrainPlan p = plan;
-  IndexRange{p.bags.table.rows}.Check(*p.bags.indices);
+  p.range.Check(p.indices);
   Core& last = p.cores.back();
   const cpu::Scratch<float> rows(Shape{p.bags.count, last.product_size}.numel());
   last.products = rows.data();
@@ -99,8 +100,6 @@ void TensorTrainCpu(const TensorTrainPlan& plan, CPUContext& context) {
               [&](int64_t begin, int64_t end) {
                 for (int64_t pick = begin; pick < end; ++pick) MultiplyOut(p, pick);
               });
-  p.bags.indices.reset();
-  p.bags.table.rows = p.bags.count;
   p.bags.table.values = reinterpret_cast<const uint8_t*>(rows.data());
   BagsCpu(p.bags, context);
 }
