@@ -1,6 +1,7 @@
 #include "c2bridge/operators/sequence/lengths.h"
 
 #include <algorithm>
+#include <type_traits>
 
 namespace c2bridge {
 
@@ -13,7 +14,7 @@ CheckedLengths::CheckedLengths(const Tensor& tensor) : host_(tensor.OnHost()), v
     for (const T length : ArrayRef<T>(values, host_.numel())) {
       shortest = std::min(shortest, length);
       longest = std::max(longest, length);
-      total += static_cast<uint64_t>(length);
+      total += static_cast<std::make_unsigned_t<T>>(length);
     }
     shortest_ = shortest;
     longest_ = longest;

@@ -49,7 +49,7 @@ struct PaddingPlan {
   Tensor lengths;  // Undefined if the data is one segment.
   RowCopier copier;
   int32_t* new_lengths;
-  Tensor start_padding{}, end_padding{};  // Undefined for zeros.
+  Tensor start_padding, end_padding;  // Undefined for zeros.
 };
 
 PaddingPlan PlanPadding(const Tensor& data, const Tensor* lengths, const Widths& widths, int sign,
@@ -64,7 +64,9 @@ PaddingPlan PlanPadding(const Tensor& data, const Tensor* lengths, const Widths&
           .growth = sign * widths.both(),
           .lengths = OrUndefined(lengths),
           .copier = RowCopier::IntoOutput(out, 0, data, 1, {rows + (sign * padding)}),
-          .new_lengths = out.Make<int32_t>(1, {segments})};
+          .new_lengths = out.Make<int32_t>(1, {segments}),
+          .start_padding = {},
+          .end_padding = {}};
 }
 
 PaddingPlan PlanAddPadding(const Tensor& data, const Tensor* lengths, const Tensor* start_padding,

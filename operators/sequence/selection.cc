@@ -109,8 +109,8 @@ void LengthsTopKCpu(const LengthsTopKPlan& p, CPUContext& /*context*/) {
 
 struct SegmentOneHotPlan {
   Tensor lengths;
-  Indices indices;
-  int64_t width;
+  int64_t count, width;
+  const int64_t* indices;
   float* y;
 };
 
@@ -118,12 +118,13 @@ SegmentOneHotPlan PlanSegmentOneHot(const Tensor& lengths, const Tensor& indices
                                     const Tensor& index_size, Outputs out) {
   const int64_t width = ReadCount(index_size);
   C2B_CHECK(width > 0, "index_size must be positive, not {}", width);
-  return {lengths, Indices(indices), width, out.Make<float>(0, {lengths.numel(), width})};
+  return {lengths, indices.numel(), width, indices.read<int64_t>(),
+          out.Make<float>(0, {lengths.numel(), width})};
 }
 
 void SegmentOneHotCpu(const SegmentOneHotPlan& p, CPUContext& /*context*/) {
   const CheckedLengths lengths(p.lengths);
-  lengths.CheckTotalWithin(p.indices.size());
+  lengths.CheckTotalWithin(p.count);
   const int64_t width = p.width;
   ParallelFor(lengths.size() * width, GrainFor(1),
               [&](int64_t begin, int64_t end) { std::fill(p.y + begin, p.y + end, 0.0F); });
@@ -131,7 +132,7 @@ void SegmentOneHotCpu(const SegmentOneHotPlan& p, CPUContext& /*context*/) {
       [width, indices = p.indices, y = p.y](int64_t segment, int64_t start, int64_t length) {
         for (int64_t i = start; i < start + length; ++i) {
           const int64_t index = indices[i];
-          C2B_CHECK(index >= 0 && index < width, IndexRange::kFault, index, width);
+          C2B_CHECK(index >= 0 && index < width, IndexRange::kFault, indices[i], width);
           y[(segment * width) + index] = 1;
         }
       });
