@@ -67,8 +67,8 @@ template <bool kIsTransposed, class Visitor>
 HWY_INLINE void ForEachTap(const Window& window, int64_t pixel, const Visitor& visit) {
   constexpr auto kOfX = kIsTransposed ? &WindowAxis::output : &WindowAxis::input;
   constexpr auto kOfY = kIsTransposed ? &WindowAxis::input : &WindowAxis::output;
-  const WindowAxis rows = window.axes[1];
-  const WindowAxis columns = window.axes[2];
+  const WindowAxis& rows = window.axes[1];
+  const WindowAxis& columns = window.axes[2];
   const TapCursor<kIsTransposed> left(columns, TakeSmallDigit(pixel, columns.*kOfY));
   TapCursor<kIsTransposed> down(rows, TakeSmallDigit(pixel, rows.*kOfY));
   for (int64_t i = 0; i < rows.kernel; ++i) {
@@ -134,8 +134,8 @@ void GatherPatches(const Int8ConvPlan& p, const Product& m, int64_t first_pixel,
   const auto append = [&](int64_t pixel) C2B_SIMD {
     const int64_t start = (pixel * pitch) + (group * inputs);
     if (pixel == kPadding) {
-      for (int64_t i = 0; i < inputs; i += kShortLanes)
-        hn::StoreU(hn::Zero(kShorts), kShorts, next + i);
+      hn::StoreU(hn::Zero(kShorts), kShorts, next);
+      if (inputs > kShortLanes) std::fill(next + kShortLanes, next + inputs, 0);
     } else if (start <= last_safe_start) {
       for (int64_t i = 0; i < inputs; i += kShortLanes) {
         const auto values = hn::PromoteTo(kShorts, hn::LoadU(bytes, x + start + i));
@@ -172,9 +172,8 @@ HWY_INLINE IntVector LoadPairs(const int16_t* from) {
   return hn::LoadU(kInts, reinterpret_cast<const int32_t*>(from));
 }
 
-template <int kRows>
+template <int kRows, int kVectors>
 HWY_INLINE void MultiplyTile(const Panel& panel, const int16_t* patches, uint8_t* y) {
-  constexpr int kVectors = kPanelWidth / kLanes;
   std::array<IntVector, kRows * kVectors> sums;
   C2B_UNROLL
   for (int i = 0; i < kRows * kVectors; ++i)
@@ -202,13 +201,14 @@ HWY_INLINE void MultiplyTile(const Panel& panel, const int16_t* patches, uint8_t
 }
 
 // `panel` is a copy so that the compiler knows that no store of a byte changes it.
+template <int kVectors>
 HWY_NOINLINE void MultiplyBlock(Panel panel, const int16_t* patches, int64_t height, uint8_t* y) {
   constexpr int kRows = kLanes == 1 ? 1 : std::max<int>(4, kLanes / 2);
   int64_t row = 0;
   for (; row + kRows <= height; row += kRows)
-    MultiplyTile<kRows>(panel, patches + (row * panel.depth), y + (row * panel.y_pitch));
+    MultiplyTile<kRows, kVectors>(panel, patches + (row * panel.depth), y + (row * panel.y_pitch));
   for (; row < height; ++row)
-    MultiplyTile<1>(panel, patches + (row * panel.depth), y + (row * panel.y_pitch));
+    MultiplyTile<1, kVectors>(panel, patches + (row * panel.depth), y + (row * panel.y_pitch));
 }
 
 // Does items of [blocks of pixels, groups, panels], so that threads can share even one block.
@@ -226,13 +226,15 @@ void MultiplyItems(const Int8ConvPlan& p, const Product& m, const int16_t* pack,
     if (item == begin || panel == 0)
       GatherPatches(p, m, first_pixel, height, group, patches.data());
     const int64_t channel = (group * m.outputs) + (panel * kPanelWidth);
-    MultiplyBlock({.weights = pack + (((group * m.panels) + panel) * m.panel_size()),
-                   .bias = bias + channel,
-                   .depth = m.depth,
-                   .width = m.outputs - (panel * kPanelWidth),
-                   .y_pitch = g.y_channels(),
-                   .requantization = p.requantization},
-                  patches.data(), height, p.y + (first_pixel * g.y_channels()) + channel);
+    const int64_t width = m.outputs - (panel * kPanelWidth);
+    const auto multiply = width <= kLanes ? MultiplyBlock<1> : MultiplyBlock<kPanelWidth / kLanes>;
+    multiply({.weights = pack + (((group * m.panels) + panel) * m.panel_size()),
+              .bias = bias + channel,
+              .depth = m.depth,
+              .width = width,
+              .y_pitch = g.y_channels(),
+              .requantization = p.requantization},
+             patches.data(), height, p.y + (first_pixel * g.y_channels()) + channel);
   }
 }
 
