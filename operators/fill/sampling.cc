@@ -118,7 +118,7 @@ void UniqueFillCpu(const UniqueFillPlan& p, CPUContext& context) {
   const int64_t avoided = p.avoided ? p.avoided->size() : 0;
   IntegerSet taken(p.count + avoided);
   uint64_t needed = p.count;
-  for (int64_t i = 0; i < avoided; ++i) {
+  for (int64_t i = 0; p.avoided && i < avoided; ++i) {
     const uint64_t offset = (*p.avoided)[i] - min;
     if (offset <= last && taken.Insert(offset)) ++needed;
   }

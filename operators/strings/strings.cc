@@ -21,15 +21,15 @@ MatchPlan PlanMatch(const Tensor& x, std::string_view pattern, Outputs out) {
   return {x.numel(), pattern, x.read<std::string>(), out.Make<bool>(0, x.shape())};
 }
 
-// Most texts differ at once, which the first byte tells without a call to memcmp.
-bool Equals(std::string_view text, std::string_view other) {
-  return text.size() == other.size() && (text.empty() || (text[0] == other[0] && text == other));
-}
+// These compare in plain loops: most texts differ too early to pay for a call to memcmp.
 bool StartsWith(std::string_view text, std::string_view prefix) {
-  return Equals(text.substr(0, prefix.size()), prefix);
+  return std::ranges::mismatch(text, prefix).in2 == prefix.end();
 }
 bool EndsWith(std::string_view text, std::string_view suffix) {
-  return text.size() >= suffix.size() && Equals(text.substr(text.size() - suffix.size()), suffix);
+  return text.size() >= suffix.size() && std::equal(suffix.rbegin(), suffix.rend(), text.rbegin());
+}
+bool Equals(std::string_view text, std::string_view other) {
+  return text.size() == other.size() && StartsWith(text, other);
 }
 
 template <auto kMatches>
