@@ -1,6 +1,7 @@
 #include "c2bridge/operators/nn/patches.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "c2bridge/core/parallel.h"
 
@@ -73,6 +74,22 @@ struct Plane {
   bool channels_last;
   int64_t count, depth, size, unfolded_size;
 };
+
+// Most runs are so short that starting a vector loop or a call would cost more than they do.
+inline void CopyRun(const float* from, int64_t step, int64_t length, float* to) {
+  constexpr int64_t kQuad = 4;
+  const auto copy_quad = [=](int64_t at) {
+    std::memcpy(to + at, from + at, kQuad * sizeof(float));
+  };
+  if (step != 1 || length < kQuad) {
+    for (int64_t i = 0; i < length; ++i) to[i] = from[i * step];
+  } else if (length <= 2 * kQuad) {
+    copy_quad(0);
+    copy_quad(length - kQuad);
+  } else {
+    std::copy_n(from, length, to);
+  }
+}
 
 // Unlike with other windows, `kernel_h` alone overrides `kernel` on its axis.
 struct TwoAxes {
@@ -161,12 +178,7 @@ void Unfold(const Patches& patches, const float* images, float* unfolded) {
       plane.ForEachRun([&](int64_t to, int64_t from, int64_t length, int64_t step) {
         pad_until(to);
         done = to + length;
-        constexpr int64_t kWorthACall = 16;
-        if (step == 1 && length >= kWorthACall) {
-          std::copy_n(x + from, length, y + to);
-        } else {
-          for (int64_t i = 0; i < length; ++i) y[to + i] = x[from + (i * step)];
-        }
+        CopyRun(x + from, step, length, y + to);
       });
       pad_until(plane.unfolded_size);
     }
