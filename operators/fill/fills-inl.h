@@ -10,23 +10,39 @@
 
 namespace c2bridge {
 
+// Writes the value to every `step`th element.
 template <class T>
-struct FillElement {
+struct SpreadElement {
   T value;
   const T* value_on_device;  // Wins if it is not null.
   T* y;
+  int64_t step;
 
   C2B_HOST_DEVICE void operator()(int64_t i) const {
-    y[i] = value_on_device != nullptr ? *value_on_device : value;
+    y[i * step] = value_on_device != nullptr ? *value_on_device : value;
   }
 };
 
 template <class T>
-FillElement<T> FillerFor(const ConstantFillPlan& p) {
-  FillElement<T> fill{0, p.value_is_on_host ? nullptr : static_cast<const T*>(p.value),
-                      static_cast<T*>(p.y)};
-  if (p.value_is_on_host) std::memcpy(&fill.value, p.value, sizeof(T));
-  return fill;
+struct FillElement {
+  T value;
+  T* y;
+
+  C2B_HOST_DEVICE void operator()(int64_t i) const { y[i] = value; }
+};
+
+template <class Backend, class T>
+void FillEvery(int64_t step, const ConstantFillPlan& p, typename Backend::Context& context) {
+  T value = 0;
+  if (p.value_is_on_host) std::memcpy(&value, p.value, sizeof(T));
+  T* y = static_cast<T*>(p.y);
+  if (p.value_is_on_host && step == 1) {
+    Backend::ForEach(p.count, FillElement<T>{value, y}, context);
+    return;
+  }
+  const T* value_on_device = p.value_is_on_host ? nullptr : static_cast<const T*>(p.value);
+  Backend::ForEach((p.count + step - 1) / step, SpreadElement<T>{value, value_on_device, y, step},
+                   context);
 }
 
 template <class Backend>
@@ -35,23 +51,14 @@ void RunConstantFill(const ConstantFillPlan& p, typename Backend::Context& conte
     std::fill_n(static_cast<std::string*>(p.y), p.count, *static_cast<const std::string*>(p.value));
     return;
   }
-  VisitElementBits(p.type, [&]<class T> { Backend::ForEach(p.count, FillerFor<T>(p), context); });
+  VisitElementBits(p.type, [&]<class T> { FillEvery<Backend, T>(1, p, context); });
 }
-
-template <class T>
-struct DiagonalElement {
-  FillElement<T> fill;
-  int64_t step;
-
-  C2B_HOST_DEVICE void operator()(int64_t i) const { fill(i * step); }
-};
 
 template <class Backend>
 void RunDiagonalFill(const DiagonalFillPlan& p, typename Backend::Context& context) {
   VisitElementBits(p.fill.type, [&]<class T> {
-    Backend::ForEach(p.fill.count, FillElement<T>{0, nullptr, static_cast<T*>(p.fill.y)}, context);
-    Backend::ForEach((p.fill.count + p.step - 1) / p.step,
-                     DiagonalElement<T>{FillerFor<T>(p.fill), p.step}, context);
+    Backend::ForEach(p.fill.count, FillElement<T>{0, static_cast<T*>(p.fill.y)}, context);
+    FillEvery<Backend, T>(p.step, p.fill, context);
   });
 }
 
