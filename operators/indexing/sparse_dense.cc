@@ -11,6 +11,7 @@
 #include "c2bridge/operators/cpu/scratch.h"
 #include "c2bridge/operators/indexing/key_table.h"
 #include "c2bridge/operators/indexing/rows.h"
+#include "c2bridge/operators/sequence/lengths.h"
 
 namespace c2bridge {
 namespace {
@@ -197,25 +198,25 @@ struct Cells {
     return {Indices(lengths), indices.scalar_type(), indices.read_raw(), indices.numel(), width};
   }
 
-  // Calls `visit(i, offset)` with the place of each cell in the matrix.
-  template <class Visitor>
-  void ForEach(const Visitor& visit) const {
+  // For each row, calls `begin_row(offset)`, and then `visit(i, offset)` for each of its cells,
+  // with places in the matrix. Rows are shared among threads if `work`, in elements, pays for that.
+  template <class BeginRow, class Visitor>
+  void ForEach(int64_t work, const BeginRow& begin_row, const Visitor& visit) const {
     CheckRowLengths(lengths, count);
-    VisitType(ColumnTypes{}, column_type,
-              [&]<class T> { ForEachOf(static_cast<const T*>(columns), visit); });
-  }
-
-  template <class T, class Visitor>
-  void ForEachOf(const T* typed_columns, Visitor visit) const {
-    for (int64_t row = 0, i = 0; row < lengths.size(); ++row) {
-      const int64_t start = row * width;
-      for (const int64_t end = i + lengths[row]; i < end; ++i) {
-        const T& column = typed_columns[i];
-        C2B_CHECK(static_cast<uint64_t>(column) < static_cast<uint64_t>(width), IndexRange::kFault,
-                  column, width);
-        visit(i, start + column);
-      }
-    }
+    VisitType(ColumnTypes{}, column_type, [&]<class T> {
+      const auto visit_row = [begin_row, visit, width = width,
+                              typed_columns = static_cast<const T*>(columns)](
+                                 int64_t row, int64_t start, int64_t length) {
+        begin_row(row * width);
+        for (int64_t i = start; i < start + length; ++i) {
+          const T& column = typed_columns[i];
+          C2B_CHECK(static_cast<uint64_t>(column) < static_cast<uint64_t>(width),
+                    IndexRange::kFault, column, width);
+          visit(i, (row * width) + column);
+        }
+      };
+      ForEachSegment(lengths.size(), work, [&](int64_t row) { return lengths[row]; }, visit_row);
+    });
   }
 
   Indices lengths;
@@ -252,14 +253,15 @@ WriteCellsPlan PlanBatchSparseToDense(const Tensor& lengths, const Tensor& indic
 }
 
 void WriteCellsCpu(const WriteCellsPlan& p, CPUContext& /*context*/) {
-  ParallelFor(p.cells.lengths.size() * p.cells.width, GrainFor(1), [&](int64_t begin, int64_t end) {
+  const auto fill_row = [p](int64_t offset) {
     if (std::bit_cast<uint32_t>(p.default_value) == 0) {
-      std::fill(p.dense + begin, p.dense + end, 0.0F);  // A constant zero compiles to memset.
+      std::fill_n(p.dense + offset, p.cells.width, 0.0F);  // A constant zero compiles to memset.
     } else {
-      std::fill(p.dense + begin, p.dense + end, float{p.default_value});
+      std::fill_n(p.dense + offset, p.cells.width, float{p.default_value});
     }
-  });
-  p.cells.ForEach([p](int64_t i, int64_t offset) { p.dense[offset] = p.values[i]; });
+  };
+  p.cells.ForEach(p.cells.lengths.size() * p.cells.width, fill_row,
+                  [p](int64_t i, int64_t offset) { p.dense[offset] = p.values[i]; });
 }
 
 struct ReadCellsPlan {
@@ -278,7 +280,9 @@ ReadCellsPlan PlanBatchDenseToSparse(const Tensor& lengths, const Tensor& indice
 }
 
 void ReadCellsCpu(const ReadCellsPlan& p, CPUContext& /*context*/) {
-  p.cells.ForEach([p](int64_t i, int64_t offset) { p.values[i] = p.dense[offset]; });
+  p.cells.ForEach(
+      p.cells.count, [](int64_t /*offset*/) {},
+      [p](int64_t i, int64_t offset) { p.values[i] = p.dense[offset]; });
 }
 
 void DenseVectorToIdList(const Tensor& dense, Outputs out) {

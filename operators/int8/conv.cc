@@ -69,8 +69,9 @@ Int8ConvPlan PlanConvTranspose(const Tensor& x, const Tensor& filter, const Tens
                     {.groups = 1, .window = window, .is_transposed = true}, y, out);
 }
 
-Int8ConvPlan PlanFc(const Tensor& x, const Tensor& w, const Tensor& bias, const YQuantization& y,
-                    Outputs out) {
+Int8ConvPlan PlanFc(const Tensor& x, const Tensor& w, const Tensor& bias, int64_t axis,
+                    const YQuantization& y, Outputs out) {
+  C2B_CHECK(axis == 1, "axis must be 1, not {}", axis);
   C2B_CHECK(x.dim() >= 1 && w.dim() >= 2 && x.size_from_dim(1) == w.size_from_dim(1),
             "the rows of {} and of {} must have one length", x, w);
   const ConvGeometry geometry{.batch = x.size(0),
@@ -103,7 +104,7 @@ const auto int8_layers =
         .op(Schema("Int8Conv", "int group=1"), Convolving<PlanConv<false>>())
         .op(Schema("Int8ConvRelu", "int group=1"), Convolving<PlanConv<true>>())
         .op(Schema("Int8ConvTranspose", PerAxis::Arguments("adj")), Convolving<PlanConvTranspose>())
-        .op(Format("Int8FC(Tensor X, Tensor W, Tensor b, {}) -> Tensor Y",
+        .op(Format("Int8FC(Tensor X, Tensor W, Tensor b, int axis=1, {}) -> Tensor Y",
                    YQuantization::kArguments),
             Convolving<PlanFc>());
 

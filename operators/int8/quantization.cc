@@ -19,7 +19,8 @@ Quantization Checked(Quantization quantization) {
   return quantization;
 }
 
-YQuantization YQuantization::Bind(float scale, int64_t zero_point) {
+YQuantization YQuantization::Bind(float scale, int64_t zero_point, bool dequantize_output) {
+  C2B_CHECK(!dequantize_output, "dequantize_output is not supported; add an Int8Dequantize");
   C2B_CHECK(std::in_range<int32_t>(zero_point), "Y_zero_point must fit in int32, unlike {}",
             zero_point);
   return {{scale, static_cast<int32_t>(zero_point)}};

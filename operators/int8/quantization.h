@@ -20,8 +20,9 @@ inline void CheckChannelsLast(const Layout& layout) {
 }
 
 struct YQuantization : Quantization {
-  static constexpr std::string_view kArguments = "float Y_scale=1.0, int Y_zero_point=0";
-  static YQuantization Bind(float scale, int64_t zero_point);
+  static constexpr std::string_view kArguments =
+      "float Y_scale=1.0, int Y_zero_point=0, bool dequantize_output=False";
+  static YQuantization Bind(float scale, int64_t zero_point, bool dequantize_output);
 };
 
 // The same arguments, where the result keeps the quantization of X and they can only restate it.

@@ -108,13 +108,8 @@ ResamplePlan PlanUpsampleNearest(const Tensor& x, int64_t scale, Outputs out) {
   return PlanNearestVolume(x, {1, static_cast<float>(scale), static_cast<float>(scale)}, out);
 }
 
-void ResampleRow(const ResamplePlan& p, const int64_t* sources, const float* x, float* y) {
-  if (p.depth == 1 && p.columns.kind == AxisMap::Kind::kNearest && p.columns.scale == 2 &&
-      p.columns.output == 2 * p.columns.input) {
-    for (int64_t i = 0; i < p.columns.input; ++i) y[2 * i] = y[(2 * i) + 1] = x[i];
-    return;
-  }
-  for (const int64_t source : std::span(sources, p.columns.output)) {
+void CopyPixels(const ResamplePlan& p, std::span<const int64_t> sources, const float* x, float* y) {
+  for (const int64_t source : sources) {
     if (p.depth == 1) {
       *y++ = source == AxisMap::kOutside ? p.fill : x[source];
     } else if (source == AxisMap::kOutside) {
@@ -122,6 +117,21 @@ void ResampleRow(const ResamplePlan& p, const int64_t* sources, const float* x, 
     } else {
       y = std::copy_n(x + (source * p.depth), p.depth, y);
     }
+  }
+}
+
+void ResampleRow(const ResamplePlan& p, std::span<const int64_t> sources, const float* x,
+                 float* y) {
+  const AxisMap& columns = p.columns;
+  if (columns.kind != AxisMap::Kind::kNearest) {
+    const int64_t tail = columns.head + columns.input;
+    CopyPixels(p, sources.first(columns.head), x, y);
+    std::copy_n(x, columns.input * p.depth, y + (columns.head * p.depth));
+    CopyPixels(p, sources.subspan(tail), x, y + (tail * p.depth));
+  } else if (p.depth == 1 && columns.scale == 2 && columns.output == 2 * columns.input) {
+    for (int64_t i = 0; i < columns.input; ++i) y[2 * i] = y[(2 * i) + 1] = x[i];
+  } else {
+    CopyPixels(p, sources, x, y);
   }
 }
 
@@ -156,7 +166,8 @@ void ResampleRows(const ResamplePlan& p, const Sources& rows, const Sources& col
       } else if (row > first && rows.of[row] == rows.of[row - 1]) {
         std::copy_n(y - y_pitch, y_pitch, y);
       } else {
-        ResampleRow(p, columns.of.data(), x + (rows.of[row] * x_pitch), y);
+        ResampleRow(p, std::span(columns.of.data(), p.columns.output), x + (rows.of[row] * x_pitch),
+                    y);
       }
     }
     if (first == 0) whole_frame = source;

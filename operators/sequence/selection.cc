@@ -126,16 +126,15 @@ void SegmentOneHotCpu(const SegmentOneHotPlan& p, CPUContext& /*context*/) {
   const CheckedLengths lengths(p.lengths);
   lengths.CheckTotalWithin(p.count);
   const int64_t width = p.width;
-  ParallelFor(lengths.size() * width, GrainFor(1),
-              [&](int64_t begin, int64_t end) { std::fill(p.y + begin, p.y + end, 0.0F); });
-  lengths.ForEach(
-      [width, indices = p.indices, y = p.y](int64_t segment, int64_t start, int64_t length) {
-        for (int64_t i = start; i < start + length; ++i) {
-          const int64_t index = indices[i];
-          C2B_CHECK(index >= 0 && index < width, IndexRange::kFault, indices[i], width);
-          y[(segment * width) + index] = 1;
-        }
-      });
+  lengths.ForEach(lengths.size() * width, [width, indices = p.indices, y = p.y](
+                                              int64_t segment, int64_t start, int64_t length) {
+    std::fill_n(y + (segment * width), width, 0.0F);
+    for (int64_t i = start; i < start + length; ++i) {
+      const int64_t index = indices[i];
+      C2B_CHECK(index >= 0 && index < width, IndexRange::kFault, indices[i], width);
+      y[(segment * width) + index] = 1;
+    }
+  });
 }
 
 const auto selection =

@@ -11,11 +11,6 @@ constexpr OpCase Good(std::string_view name, std::string_view op, std::string_vi
   return {.name = name, .op = op, .args = args, .in = in, .out = out};
 }
 
-constexpr OpCase Bad(std::string_view name, std::string_view op, std::string_view args,
-                     std::string_view in, std::string_view error, int outputs = 1) {
-  return {.name = name, .op = op, .args = args, .in = in, .error = error, .outputs = outputs};
-}
-
 constexpr std::string_view kImage = "float[1,2,4,4] ~0";
 constexpr std::string_view kInSecondImage = "float[1,1,2,2] ~0; float[1,5] 1 0 0 1 1";
 

@@ -7,11 +7,6 @@
 namespace c2bridge::test {
 namespace {
 
-constexpr OpCase Bad(std::string_view name, std::string_view op, std::string_view args,
-                     std::string_view in, std::string_view error, int outputs = 1) {
-  return {.name = name, .op = op, .args = args, .in = in, .error = error, .outputs = outputs};
-}
-
 constexpr auto kCases = std::to_array<OpCase>({
     {"DoesNotOverflow", "Softplus", "", "float[2] 100 1000", "float[2] 100 1000"},
     {"ClippingKeepsNaN", "FloatToHalf", "clip=1", "float[2] nan inf", "float16[2] nan 65504"},

@@ -6,11 +6,6 @@
 namespace c2bridge::test {
 namespace {
 
-constexpr OpCase Bad(std::string_view name, std::string_view op, std::string_view args,
-                     std::string_view in, std::string_view error, int outputs = 1) {
-  return {.name = name, .op = op, .args = args, .in = in, .error = error, .outputs = outputs};
-}
-
 constexpr OpCase Good(std::string_view name, std::string_view op, std::string_view args,
                       std::string_view in, std::string_view out) {
   return {.name = name, .op = op, .args = args, .in = in, .out = out};

@@ -8,11 +8,6 @@
 namespace c2bridge::test {
 namespace {
 
-constexpr OpCase Bad(std::string_view name, std::string_view op, std::string_view args,
-                     std::string_view in, std::string_view error) {
-  return {.name = name, .op = op, .args = args, .in = in, .error = error};
-}
-
 constexpr std::string_view kImage = "uint8(1,0)[1,2,2,2] ~0";
 constexpr std::string_view kImageAndFilter = "uint8(1,0)[1,2,2,2] ~0; uint8(1,0)[3,1,1,2] ~1";
 
@@ -42,6 +37,11 @@ constexpr auto kCases = std::to_array<OpCase>({
     Bad("Groups", "Int8Conv", "kernel=1 group=3 order=NHWC", kImageAndFilter, "expects 6"),
     Bad("Bias", "Int8FC", "", "uint8(1,0)[1,1] 1; uint8(1,0)[2,1] 1 2; int32(1,0)[1] 0",
         "bias must have 2 elements"),
+    Bad("Axis", "Int8FC", "axis=2", "uint8(1,0)[1,1,1] 1; uint8(1,0)[1,1] 1; int32(1,0)[1] 0",
+        "axis must be 1"),
+    Bad("FloatResult", "Int8FC", "dequantize_output=1",
+        "uint8(1,0)[1,1] 1; uint8(1,0)[1,1] 1; int32(1,0)[1] 0",
+        "dequantize_output is not supported"),
     Bad("Dilation", "Int8MaxPool", "kernel=1 dilation=2 order=NHWC", kImage, "cannot be dilated"),
     Bad("SmallSize", "Int8ResizeNearest", "output_size=[1,1]", kImage, "cannot scale by 0"),
     Bad("Image", "Int8RoIAlign", "", "uint8(1,0)[1,1,1,1] 1; float[1,5] 1 0 0 1 1", "in image 1"),

@@ -16,6 +16,12 @@ struct OpCase {
   int outputs = 1;         // For such a row.
 };
 
+// A row that must fail.
+constexpr OpCase Bad(std::string_view name, std::string_view op, std::string_view args,
+                     std::string_view in, std::string_view error, int outputs = 1) {
+  return {.name = name, .op = op, .args = args, .in = in, .error = error, .outputs = outputs};
+}
+
 // Registers a test for each row. The texts must outlive the tests. Returns true.
 bool AddCases(std::span<const OpCase> cases);
 

@@ -11,11 +11,6 @@
 namespace c2bridge::test {
 namespace {
 
-constexpr OpCase Bad(std::string_view name, std::string_view op, std::string_view args,
-                     std::string_view in, std::string_view error, int outputs = 1) {
-  return {.name = name, .op = op, .args = args, .in = in, .error = error, .outputs = outputs};
-}
-
 constexpr auto kCases = std::to_array<OpCase>({
     // From Caffe2, with the node's engine set.
     {"Greedy", "FloatToFused2BitRowwiseQuantized", "engine=GREEDY", "float[1,16] ~3",

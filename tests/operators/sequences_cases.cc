@@ -7,11 +7,6 @@
 namespace c2bridge::test {
 namespace {
 
-constexpr OpCase Bad(std::string_view name, std::string_view op, std::string_view args,
-                     std::string_view in, std::string_view error, int outputs = 1) {
-  return {.name = name, .op = op, .args = args, .in = in, .error = error, .outputs = outputs};
-}
-
 constexpr auto kCases = std::to_array<OpCase>({
     {"OnlyEmptySegments", "PackSegments", "max_length=1 return_presence_mask=1",
      "int32[2] 0 0; float[0]", "float[2,1] 0 0; bool[2,1] 0 0"},
