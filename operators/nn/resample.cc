@@ -123,8 +123,9 @@ void CopyPixels(const ResamplePlan& p, std::span<const int64_t> sources, const f
 void ResampleRow(const ResamplePlan& p, std::span<const int64_t> sources, const float* x,
                  float* y) {
   const AxisMap& columns = p.columns;
-  if (columns.kind != AxisMap::Kind::kNearest) {
-    const int64_t tail = columns.head + columns.input;
+  const int64_t tail = columns.head + columns.input;
+  const bool crops = columns.head < 0 || tail > columns.output;
+  if (columns.kind != AxisMap::Kind::kNearest && !crops) {
     CopyPixels(p, sources.first(columns.head), x, y);
     std::copy_n(x, columns.input * p.depth, y + (columns.head * p.depth));
     CopyPixels(p, sources.subspan(tail), x, y + (tail * p.depth));

@@ -25,6 +25,10 @@ def save_blobs():
     workspace.FeedBlob("text", "plain")
     fill = {"shape": [2], "values": b"\x01\x07", "Y_scale": 0.5, "Y_zero_point": 3}
     workspace.RunOperatorOnce(core.CreateOperator("Int8GivenTensorFill", [], "quantized", **fill))
+    workspace.RunOperatorOnce(core.CreateOperator("CreateMutex", [], "mutex"))
+    workspace.RunOperatorOnce(core.CreateOperator("StringIndexCreate", [], "index", max_elements=9))
+    workspace.RunOperatorOnce(core.CreateOperator("IndexLoad", ["index", "string"], "index"))
+    workspace.RunOperatorOnce(core.CreateOperator("IndexFreeze", "index", "index"))
     target = {"db": str(HERE / "blobs.minidb"), "db_type": "minidb", "absolute_path": 1}
     workspace.RunOperatorOnce(
         core.CreateOperator("Save", workspace.Blobs(), [], chunk_size=4, **target)
@@ -44,5 +48,18 @@ def export_model():
     predictor_exporter.save_to_db("minidb", str(HERE / "exported.minidb"), meta)
 
 
+def export_named_model():
+    """y = x + h, where h is 5 unless it is fed."""
+    net, defaults = core.Net("named"), core.Net("defaults")
+    net.Add(["x", "h"], "y")
+    defaults.ConstantFill([], "h", shape=[1], value=5.0)
+    shapes = {"x": [1], "h": [1], "y": [1]}
+    meta = predictor_exporter.PredictorExportMeta(
+        net.Proto(), ["b"], ["x", "h"], ["y"], shapes=shapes, name="sum", extra_init_net=defaults
+    )
+    predictor_exporter.save_to_db("minidb", str(HERE / "named.minidb"), meta)
+
+
 save_blobs()
 export_model()
+export_named_model()
