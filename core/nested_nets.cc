@@ -208,11 +208,9 @@ Footprint FootprintOf(const NetDef& net) {
 }
 
 std::vector<std::pair<std::string, std::string>> DoBindings(const OperatorDef& op) {
-  Names operands;  // Each once, and without the scope, which is last on both sides.
+  Names operands;  // Without the scope, which is last on both sides.
   for (const auto* side : {&op.input(), &op.output()}) {
-    for (int i = 0; i + 1 < side->size(); ++i) {
-      if (std::ranges::count(operands, (*side)[i]) == 0) operands.push_back((*side)[i]);
-    }
+    for (int i = 0; i + 1 < side->size(); ++i) operands.push_back((*side)[i]);
   }
   const ArgumentHelper arguments(op);
   const Names inner = arguments.GetRepeatedArgument<std::string>("inner_blobs");

@@ -59,7 +59,7 @@ class OnnxWhile final : public ControlNode {
 
     int64_t iteration = 0;
     for (; goes_on && iteration < trips; ++iteration) {
-      *MakeIn(*variables_[0], {1}, c10::kLong, c10::kCPU).write<int64_t>() = iteration;
+      *MakeIn(*variables_[0], Shape(), c10::kLong, c10::kCPU).write<int64_t>() = iteration;
       for (int i = 0; i <= carried_; ++i) Swap(pending_[i], *variables_[i + 1]);
       body_->Run();
       for (int i = 0; i < std::ssize(results_); ++i) Collect(i, iteration);

@@ -143,6 +143,23 @@ TEST(Do, HidesItsBlobsFromAllButADoThatReusesThem) {
                "outer_blobs_idx has 0");
 }
 
+TEST(Do, CountsABlobThatItUpdatesOnBothSides) {
+  const OperatorDef op = Holding("a y s = Do(a s) inner_blobs=[p,q] outer_blobs_idx=[0,2]",
+                                 {{"net", Net("q = Negative(p); p = Add(p p)")}});
+  Bench bench;
+  bench.Feed("a", "float[1] 3").RunNetOnce(NetOf({Op("s = CreateScope()"), op}));
+  EXPECT_TENSOR(bench["y"], "float[1] -3");
+  EXPECT_TENSOR(bench["a"], "float[1] 6");
+}
+
+TEST(ONNXWhile, CountsInAScalar) {
+  Bench bench;
+  bench.Feed("trips", "int64[] 4").Feed("go", "bool[] 1").Feed("x", "int64[] 0");
+  bench.RunOperatorOnce(Holding("y = ONNXWhile(trips go x) has_trip_count=1",
+                                {{"body", Body("i c a", "sum = Add(a i)", "c sum")}}));
+  EXPECT_TENSOR(bench["y"], "int64[] 6");
+}
+
 TEST(ONNXWhile, CarriesAndScans) {
   const OperatorDef op = Holding("p q steps sums = ONNXWhile(trips go x y) has_trip_count=1",
                                  {{"body", Body("i c a b", "sum = Add(a b)", "c sum a i sum")}});
