@@ -63,6 +63,8 @@ void MakeBags(BagPlan& plan, const Tensor& data, int64_t bags, Outputs out) {
 
 void MakeBags(BagPlan& plan, const Tensor& data, const Tensor& lengths, Outputs out) {
   C2B_CHECK(lengths.dim() == 1, "lengths must be 1-D, not {}", lengths);
+  // No kernel runs for an empty result, so none would notice.
+  C2B_CHECK(lengths.numel() > 0 || plan.count == 0, BagPlan::kWrongTotal, 0, plan.count);
   plan.lengths = lengths.read<int32_t>();
   MakeBags(plan, data, lengths.numel(), out);
 }
