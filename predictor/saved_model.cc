@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <set>
 
 #include "c2bridge/core/placement.h"
 #include "c2bridge/core/saved_blob.h"
@@ -11,6 +12,7 @@ namespace c2bridge {
 namespace {
 
 constexpr const char* kMetaNetKey = "!!META_NET_DEF";
+constexpr std::string_view kPredictNetKey = "PREDICT_NET_TYPE";
 constexpr const char* kReaderBlob = "!!PREDICTOR_DBREADER";
 
 caffe2::MetaNetDef ReadMetaNet(const std::string& path) {
@@ -31,6 +33,18 @@ template <class Entry>
 auto ValueOf(const google::protobuf::RepeatedPtrField<Entry>& entries, std::string_view key) {
   const auto found = std::ranges::find(entries, key, &Entry::key);
   return (found != entries.end() ? *found : Entry::default_instance()).value();
+}
+
+// An export that was given a name ends each of its keys with it.
+std::string KeySuffix(const caffe2::MetaNetDef& meta, const std::string& path) {
+  std::vector<std::string> keys;
+  for (const auto& net : meta.nets()) {
+    if (net.key() == kPredictNetKey) return "";
+    if (net.key().starts_with(kPredictNetKey)) keys.push_back(net.key());
+  }
+  C2B_CHECK(!keys.empty(), "{} has no predict net", Quoted(path));
+  C2B_CHECK(keys.size() == 1, "{} has several predict nets: {}", Quoted(path), QuotedList(keys));
+  return keys[0].substr(kPredictNetKey.size());
 }
 
 // The export expects its caller to have opened the file, in a blob.
@@ -62,27 +76,31 @@ ModelNets ReadSavedModel(const std::filesystem::path& path) {
   C2B_CHECK(!exists(path) || IsMiniDb(path), "{} is not a saved model, which is a minidb",
             Quoted(path.string()));
   const caffe2::MetaNetDef meta = ReadMetaNet(path);
-  const auto inputs = ValueOf(meta.blobs(), "INPUTS_BLOB_TYPE");
-  const auto parameters = ValueOf(meta.blobs(), "PARAMETERS_BLOB_TYPE");
-  const auto is_input = [&](const std::string& name) {
-    return std::ranges::count(inputs, name) != 0 && std::ranges::count(parameters, name) == 0;
+  const std::string suffix = KeySuffix(meta, path);
+  const auto blobs_at = [&](const char* key) { return ValueOf(meta.blobs(), key + suffix); };
+  const auto net_at = [&](std::string_view key) {
+    return ValueOf(meta.nets(), std::string(key) + suffix);
   };
 
-  ModelNets nets{.predict_net = ValueOf(meta.nets(), "PREDICT_NET_TYPE")};
-  C2B_CHECK(nets.predict_net.op_size() > 0, "{} has no predict net", Quoted(path.string()));
-  *nets.predict_net.mutable_external_input() = inputs;
-  *nets.predict_net.mutable_external_output() = ValueOf(meta.blobs(), "OUTPUTS_BLOB_TYPE");
+  ModelNets nets{.predict_net = net_at(kPredictNetKey)};
+  *nets.predict_net.mutable_external_input() = blobs_at("INPUTS_BLOB_TYPE");
+  *nets.predict_net.mutable_external_output() = blobs_at("OUTPUTS_BLOB_TYPE");
+
+  // The exporter fills each input with a placeholder, which could be mistaken for a weight. Any
+  // later fill is the model's own.
+  const auto& inputs = nets.predict_net.external_input();
+  std::set<std::string> placeholders(inputs.begin(), inputs.end());
+  for (const std::string& name : blobs_at("PARAMETERS_BLOB_TYPE")) placeholders.erase(name);
 
   nets.init_net.set_name("saved model");
   for (const char* key : {"GLOBAL_INIT_NET_TYPE", "PREDICT_INIT_NET_TYPE"}) {
-    caffe2::NetDef part = ValueOf(meta.nets(), key);
+    caffe2::NetDef part = net_at(key);
     PushDownDeviceOption(part);
     for (caffe2::OperatorDef& op : *part.mutable_op()) {
       if (op.type() == "Load" && std::ranges::count(op.input(), kReaderBlob) != 0)
         ReadFromPath(absolute(path), op);
-      // Without its placeholder, an input cannot be mistaken for a weight.
-      const bool is_placeholder =
-          op.type() == "ConstantFill" && std::ranges::all_of(op.output(), is_input);
+      const bool is_placeholder = op.type() == "ConstantFill" && op.output_size() == 1 &&
+                                  placeholders.erase(op.output(0)) != 0;
       if (!is_placeholder) *nets.init_net.add_op() = std::move(op);
     }
   }

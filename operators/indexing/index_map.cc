@@ -1,5 +1,6 @@
 // The Index operators. Their handle is a blob that numbers keys from 1, in order of arrival.
 #include <algorithm>
+#include <charconv>
 #include <limits>
 #include <memory>
 #include <mutex>
@@ -10,10 +11,16 @@
 #include <vector>
 
 #include "c2bridge/core/operator.h"
+#include "c2bridge/core/saved_blob.h"
 #include "c2bridge/operators/indexing/key_table.h"
 
 namespace c2bridge {
 namespace {
+
+// As Caffe2 stores them beside the keys.
+std::string Settings(int64_t max_elements, bool is_frozen) {
+  return Format("{} {}", max_elements, is_frozen ? 1 : 0);
+}
 
 // Nets on several threads may share one.
 class IndexMap {
@@ -69,6 +76,11 @@ class IndexMap {
     return std::visit([](const auto& keys) { return std::ssize(keys) + 1; }, keys_);
   }
 
+  std::string settings() const {
+    const std::shared_lock lock(mutex_);
+    return Settings(max_elements_, is_frozen_);
+  }
+
  private:
   template <class Key>
   static KeyTable TableOf(const std::vector<Key>& keys, int64_t capacity) {
@@ -112,6 +124,34 @@ class IndexMap {
 };
 
 using IndexHandle = std::shared_ptr<IndexMap>;
+
+ObjectFormat::Record SaveIndex(const caffe2::Blob& blob) {
+  const IndexMap& map = *blob.Get<IndexHandle>();
+  ObjectFormat::Record record{map.settings(), Tensor(c10::kCPU)};
+  map.Store(record.tensor);
+  return record;
+}
+
+ObjectFormat::Install LoadIndex(const ObjectFormat::Record& record) {
+  const std::string& settings = record.content;
+  const bool is_frozen = settings.ends_with(" 1");
+  int64_t max_elements = 0;
+  std::from_chars(settings.data(), settings.data() + settings.size(), max_elements);
+  C2B_CHECK(settings == Settings(max_elements, is_frozen) && record.tensor.defined(),
+            "the index's record is damaged");
+  IndexHandle map;
+  VisitType(TypeList<int32_t, int64_t, std::string>{}, record.tensor.scalar_type(),
+            [&]<class Key> { map = std::make_shared<IndexMap>(std::vector<Key>(), max_elements); });
+  map->Load(record.tensor, 0);
+  if (is_frozen) map->Freeze();
+  return [map](caffe2::Blob& blob) { *blob.GetMutable<IndexHandle>() = map; };
+}
+
+const bool has_format = RegisterObjectFormat(
+    {.type = "std::unique_ptr<caffe2::IndexBase>",
+     .holds = [](const caffe2::Blob& blob) { return blob.IsType<IndexHandle>(); },
+     .save = SaveIndex,
+     .load = LoadIndex});
 
 // An operator with one output, whose first input, if it has any, is a handle.
 template <int kInputs>

@@ -97,7 +97,7 @@ class Load final : public StorageOperator {
 
     Names missing = wanted_;
     std::erase_if(missing, [&](const std::string& name) { return found.contains(name); });
-    C2B_CHECK(missing.empty() || loads_all_ || Flag("allow_incomplete"), "the database lacks {}",
+    C2B_CHECK(missing.empty() || Flag("allow_incomplete"), "the database lacks {}",
               QuotedList(missing));
     for (const auto& [name, blob] : found) ForBlob(name, [&blob = blob] { blob.CheckComplete(); });
 

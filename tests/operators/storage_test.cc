@@ -56,6 +56,17 @@ TEST_F(Storage, ReadsWhatCaffe2WroteAndWritesTheSame) {
   EXPECT_EQ(Records(folder / "f"), Records("tests/models/blobs.minidb"));
 }
 
+TEST_F(Storage, LoadsAFrozenIndex) {
+  Bench loaded;
+  loaded.Feed("keys", "string[3] bc new a");
+  loaded.Run(Format("index = Load() {}; ids = IndexGet(index keys)", kSavedByCaffe2));
+  EXPECT_TENSOR(loaded["ids"], "int64[3] 2 0 1");
+}
+
+TEST_F(Storage, LoadingAllStillNeedsTheDeclaredOutputs) {
+  EXPECT_ERROR(Bench().Run(Format("z = Load() load_all=1 {}", kSavedByCaffe2)), "lacks \"z\"");
+}
+
 TEST_F(Storage, RenamesBlobs) {
   bench.Feed("gpu_0/w", "float[1] 1").Feed("b", "float[1] 2");
   bench.Run(

@@ -44,6 +44,13 @@ def test_a_saved_model_opens():
             workspace.Predictor.from_saved_model(path)
 
 
+def test_a_saved_model_may_have_a_name_and_a_default_input():
+    predictor = workspace.Predictor.from_saved_model(ROOT / "tests/models/named.minidb")
+    x = np.float32([1])
+    assert predictor.run({"x": x})[0].tolist() == [6]
+    assert predictor.run({"x": x, "h": x})[0].tolist() == [2]
+
+
 def test_bad_calls_are_explained():
     predictor = workspace.Predictor(b"", net(("Add", ["a", "b"], "y")))
     for inputs, message in [({}, '2 unfed inputs: "a", "b"'), ({b"c": 0}, 'does not read "c"')]:
