@@ -65,6 +65,12 @@ RunResult RunOnce(const Predictor& predictor, Files files, const ImageOptions& i
   return result;
 }
 
+void WarnOfUndeclaredOutputs(const Predictor& predictor) {
+  if (!predictor.def().external_output().empty()) return;
+  Warn(Format("the predict net declares no outputs, so it may be truncated; showing {}",
+              QuotedList(predictor.output_names())));
+}
+
 }  // namespace
 
 void Run(const RunOptions& options) {
@@ -87,21 +93,18 @@ void Run(const RunOptions& options) {
   const std::vector<std::string>& names = predictor.output_names();
   CheckSavePaths(options.save, names);
 
-  if (options.outputs.empty() && predictor.def().external_output().empty()) {
-    Warn(Format("the predict net declares no outputs, so it may be truncated; showing {}",
-                QuotedList(names)));
-  }
+  if (options.outputs.empty()) WarnOfUndeclaredOutputs(predictor);
 
   const bool runs_per_file = predictor.input_names().size() == 1 && files.size() > 1 &&
                              std::ranges::all_of(files, &std::string::empty, &InputFile::blob);
   std::vector<RunResult> runs;
   bool has_image = false;
-  for (size_t run = 0; run < (runs_per_file ? files.size() : 1); ++run) {
+  const size_t run_count = runs_per_file ? files.size() : 1;
+  for (size_t run = 0; run < run_count; ++run) {
     RunResult result =
         RunOnce(predictor, runs_per_file ? Files(&files[run], 1) : Files(files), options.image);
     has_image |= result.has_image;
-    const bool is_last = !runs_per_file || run + 1 == files.size();
-    C2B_CHECK(has_image || !is_last || !options.image.any(),
+    C2B_CHECK(has_image || run + 1 < run_count || !options.image.any(),
               "image options are given, but no input is an image");
     if (!options.json) {
       if (runs_per_file) fmt::print("{}{}\n", run > 0 ? "\n" : "", files[run].path());
